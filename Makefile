@@ -1,0 +1,110 @@
+# Each folder's build.mk adds to the lists below; this file holds what they share.
+VERSION := 0.1.0
+SOVERSION := 0
+
+BUILD ?= build
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+
+CFLAGS ?= -O2 -g
+CXXFLAGS ?= -O2 -g
+# CI sets WERROR=-Werror. A user's newer compiler may warn about more, and must still build.
+WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wundef -Wformat=2 -Wvla $(WERROR)
+COMMON_FLAGS = -D_GNU_SOURCE -DBND_VERSION='"$(VERSION)"' -I. \
+	$(addprefix -I,$(wildcard */include)) $(WARNINGS) $(CPPFLAGS)
+C_FLAGS = -std=gnu11 $(COMMON_FLAGS) -Wstrict-prototypes -Wmissing-prototypes $(LOCAL_FLAGS)
+CXX_FLAGS = -std=gnu++17 $(COMMON_FLAGS) $(LOCAL_FLAGS)
+LIBRARY_FLAGS := -fPIC -fvisibility=hidden -fno-semantic-interposition
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+ifeq ($(MAKELEVEL),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+.DELETE_ON_ERROR:
+.SECONDARY:
+.DEFAULT_GOAL := all
+
+LIBRARIES :=  # names, as in lib<name>.so
+ARCHIVES :=   # names, as in lib<name>.a
+COMMANDS :=   # programs that are installed
+TEST_SUITES := # Criterion programs that `make test` runs
+TEST_NEEDS := # what those programs load or start
+PACKAGES := gcc g++ libc6-dev pkg-config # Debian packages that `make deps` installs
+
+# `make deps test` must install before it compiles, also with -j.
+DEPS_FIRST := $(filter deps,$(MAKECMDGOALS))
+
+# $(call objects,SOURCES[,VARIANT]): VARIANT is obj (the default), tsan or asan.
+objects = $(patsubst %,$(BUILD)/$(or $(2),obj)/%.o,$(1))
+# $(call flags,PATTERN,FLAGS) gives the sources that match PATTERN more flags, in lint too.
+flags = $(eval $(foreach kind,obj tsan asan,$(BUILD)/$(kind)/$(1).o) $(BUILD)/lint/$(1).ok: \
+	private LOCAL_FLAGS += $(2))
+
+SANITIZE_tsan := -fsanitize=thread
+SANITIZE_asan := -fsanitize=address,undefined -fno-sanitize-recover=all
+define compile_rules
+$(BUILD)/$(1)/%.c.o: %.c | $(DEPS_FIRST)
+	@mkdir -p $$(@D)
+	$$(CC) $$(CFLAGS) $$(C_FLAGS) $(SANITIZE_$(1)) -MMD -MP -c $$< -o $$@
+$(BUILD)/$(1)/%.cpp.o: %.cpp | $(DEPS_FIRST)
+	@mkdir -p $$(@D)
+	$$(CXX) $$(CXXFLAGS) $$(CXX_FLAGS) $(SANITIZE_$(1)) -MMD -MP -c $$< -o $$@
+endef
+$(foreach kind,obj tsan asan,$(eval $(call compile_rules,$(kind))))
+
+# A library's build.mk lists its objects as prerequisites of these two.
+$(BUILD)/lib%.so.$(VERSION):
+	$(CC) $(CFLAGS) -shared -Wl,-soname,lib$*.so.$(SOVERSION) -Wl,-z,nodelete,-z,defs \
+		$(LDFLAGS) $(filter %.o,$^) $(LOCAL_LIBS) -o $@
+$(BUILD)/lib%.a:
+	rm -f $@ && $(AR) rcs $@ $^
+$(BUILD)/lib%.so: $(BUILD)/lib%.so.$(VERSION)
+	ln -sf $(<F) $@.$(SOVERSION) && ln -sf $(<F) $@
+
+include $(wildcard allocator/build.mk shim/build.mk objects/build.mk tools/build.mk \
+	tools/bench/build.mk tests/build.mk tests/*/build.mk)
+-include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+
+.PHONY: all libraries test deps install lint format clean
+all: libraries $(COMMANDS)
+libraries: $(LIBRARIES:%=$(BUILD)/lib%.so) $(ARCHIVES:%=$(BUILD)/lib%.a)
+
+test: all $(TEST_SUITES) $(TEST_NEEDS)
+	@failed=0; for suite in $(TEST_SUITES); do \
+		echo "$$suite"; MAKEFLAGS= $$suite || failed=1; \
+	done; exit $$failed
+
+deps:
+	@.ci/install-packages $(sort $(PACKAGES))
+
+install: all
+	install -d $(DESTDIR)$(LIBDIR)/pkgconfig $(DESTDIR)$(INCLUDEDIR)
+	install -D -t $(DESTDIR)$(BINDIR) $(COMMANDS)
+	install -m 644 $(ARCHIVES:%=$(BUILD)/lib%.a) $(DESTDIR)$(LIBDIR)
+	cp -R --no-preserve=mode $(wildcard */include/binned) $(DESTDIR)$(INCLUDEDIR)
+	set -e; for name in $(LIBRARIES); do \
+		install $(BUILD)/lib$$name.so.$(VERSION) $(DESTDIR)$(LIBDIR); \
+		ln -sf lib$$name.so.$(VERSION) $(DESTDIR)$(LIBDIR)/lib$$name.so.$(SOVERSION); \
+		ln -sf lib$$name.so.$(VERSION) $(DESTDIR)$(LIBDIR)/lib$$name.so; \
+		sed -e 's|@VERSION@|$(VERSION)|; s|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|' \
+			*/$$name.pc.in > $(DESTDIR)$(LIBDIR)/pkgconfig/$$name.pc; \
+	done
+
+CODE := $(shell find $(wildcard allocator shim objects gc tools tests docs) \
+	-name '*.[ch]' -o -name '*.cpp' -o -name '*.hpp')
+HEADERS := $(filter %.h %.hpp,$(CODE))
+
+lint: $(patsubst %,$(BUILD)/lint/%.ok,$(filter-out $(HEADERS),$(CODE)))
+	clang-format --dry-run --Werror $(CODE)
+$(BUILD)/lint/%.ok: % $(HEADERS) .clang-tidy | $(DEPS_FIRST)
+	@mkdir -p $(@D) && echo "clang-tidy $<"
+	@clang-tidy --quiet $< -- $(if $(filter %.c,$<),$(C_FLAGS),$(CXX_FLAGS)) > $@ 2>&1 \
+		|| { cat $@; exit 1; }
+
+format:
+	clang-format -i $(CODE)
+
+clean:
+	rm -rf $(BUILD)

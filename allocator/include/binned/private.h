@@ -1,0 +1,58 @@
+// What Binned's other libraries need of the allocator. Not for programs: it changes in any release.
+#ifndef BND_PRIVATE_H
+#define BND_PRIVATE_H
+
+#include <binned/malloc.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum { BND_PRIVATE_UNIT_SHIFT = 16, BND_PRIVATE_UNIT_SIZE = 1 << BND_PRIVATE_UNIT_SHIFT };
+
+// Whole aligned 64 KiB units from the span heap, for a layer that lays out its own blocks.
+// They count as in use, and against the limit. The contents are undefined.
+// `alignment` is a power of two, or 0. Returns NULL with ENOMEM.
+BND_API void *bnd_private_units_acquire(size_t count, size_t alignment, void *owner);
+// Takes what acquire returned. Makes no system call: the pages go back to the OS in
+// bnd_private_release_step, or when malloc next tends the heap.
+BND_API void bnd_private_units_release(void *start);
+// Gives the OS about `bytes` of the free memory past the allowance. Returns true if more is due.
+BND_API bool bnd_private_release_step(size_t bytes);
+
+// Gives the OS the 4 KiB pages of one held unit whose bits are set; bit 0 is the lowest page.
+// Their contents become undefined.
+BND_API void bnd_private_unit_discard(void *unit, uint16_t pages);
+// Call before using discarded pages again. Returns false at the memory limit.
+BND_API bool bnd_private_unit_restore(void *unit);
+
+// The table behind bnd_private_unit_owner. Its address never changes.
+typedef void *const *const *bnd_private_owner_table;
+BND_API bnd_private_owner_table bnd_private_owners(void);
+
+// The `owner` given to acquire, for any address inside units that are held.
+static inline void *bnd_private_unit_owner(bnd_private_owner_table table, const void *address) {
+    uintptr_t bits = (uintptr_t)address;
+    return table[bits >> 32][(uint16_t)(bits >> BND_PRIVATE_UNIT_SHIFT)];
+}
+
+// Every owner starts with a pointer to one of these.
+typedef struct bnd_private_owner_kind {
+    // Names what stands at `address`, as in "an object of class Enemy", for the message with which
+    // free and realloc stop. May use `buffer`; must not allocate.
+    const char *(*describe)(void *owner, const void *address, char *buffer, size_t size);
+} bnd_private_owner_kind;
+
+// An option's present value: a size in bytes, a count, or 0 or 1 for a switch.
+BND_API size_t bnd_private_option(const char *name);
+
+// Writes "binned: ", the message and a newline to stderr without allocating, then aborts.
+BND_API __attribute__((noreturn, cold, format(printf, 1, 2))) void
+bnd_private_fail(const char *format, ...);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
