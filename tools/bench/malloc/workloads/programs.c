@@ -1,0 +1,136 @@
+#include "programs.h"
+
+#include "harness.h"
+#include "sizes.h"
+#include "tools/bench/random.h"
+
+#include <errno.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define SCRIPTS SOURCE_DIR "/tools/bench/malloc/workloads/"
+
+static char *number_text(const char *prefix, size_t number) {
+    char *text;
+    return allocation_check(asprintf(&text, "%s%zu", prefix, number) < 0 ? NULL : text);
+}
+
+static void program_become(const char *const *arguments) {
+    execvp(arguments[0], (char *const *)arguments);
+    err(EXIT_FAILURE, "cannot run %s (make deps installs it)", arguments[0]);
+}
+#define PROGRAM_BECOME(...) program_become((const char *const[]){__VA_ARGS__, NULL})
+
+// Records go to JSON and back, and are sorted and indexed.
+static const char python_script[] =
+    "import json, random, sys\n"
+    "rounds, count, seed = map(int, sys.argv[1:])\n"
+    "pick = random.Random(seed).random\n"
+    "for _ in range(rounds):\n"
+    "    rows = [{'id': i, 'name': f'user {pick()}', 'text': 'lorem ' * int(400 ** pick()),\n"
+    "             'scores': list(range(int(100 ** pick())))} for i in range(count)]\n"
+    "    rows = sorted(json.loads(json.dumps(rows)), key=lambda row: row['name'])\n"
+    "    index = {row['name']: row['text'].upper().split(' ', 4) for row in rows}\n"
+    "    assert len(index) == count\n";
+
+// The system's own, since a version manager's python3 in PATH is a shell script.
+static void python_become(const struct params *params, const char *allocator) {
+    setenv("PYTHONMALLOC", allocator, true);
+    setenv("PYTHONHASHSEED", number_text("", params->seed), true);
+    PROGRAM_BECOME("/usr/bin/python3", "-c", python_script, number_text("", params->ops),
+                   number_text("", params->blocks), number_text("", params->seed));
+}
+
+void python_run(const struct params *params) {
+    python_become(params, "pymalloc");
+}
+
+void python_malloc_run(const struct params *params) {
+    python_become(params, "malloc");
+}
+
+void lua_run(const struct params *params) {
+    static const char script[] = SCRIPTS "records.lua";
+    PROGRAM_BECOME("lua5.4", script, number_text("", params->ops), number_text("", params->blocks),
+                   number_text("", params->seed));
+}
+
+void sqlite_run(const struct params *params) {
+    static const char script[] = ".read '" SCRIPTS "orders.sql'";
+    PROGRAM_BECOME("sqlite3", "-bail", "-init", "/dev/null",
+                   ":memory:", number_text(".parameter set @rows ", params->ops),
+                   number_text(".parameter set @longest ", params->max),
+                   number_text(".parameter set @seed ", params->seed), script);
+}
+
+void compile_run(const struct params *params) {
+    static const char source[] = SCRIPTS "containers.cpp";
+    PROGRAM_BECOME("g++", "-std=gnu++17", number_text("-O", params->level), "-I", SOURCE_DIR, "-S",
+                   "-o", "/dev/null", source);
+}
+
+void redis_run(const struct params *params) {
+    PROGRAM_BECOME("redis-server", "--port", "0", "--unixsocket", REDIS_SOCKET, "--save", "",
+                   "--maxmemory", number_text("", params->heap), "--maxmemory-policy",
+                   "allkeys-lru");
+}
+
+static void redis_write(FILE *client, const char *const *words, const size_t *sizes, size_t count) {
+    fprintf(client, "*%zu\r\n", count);
+    for (size_t i = 0; i < count; i++) {
+        size_t size = sizes[i] ? sizes[i] : strlen(words[i]);
+        fprintf(client, "$%zu\r\n", size);
+        fwrite(words[i], 1, size, client);
+        fputs("\r\n", client);
+    }
+}
+
+void redis_load(const struct params *params) {
+    static const struct {
+        const char *name;
+        char kind;  // starts the key, since a key holds one type
+        bool value; // whether one follows the key
+    } commands[] = {{"SET", 's', true},
+                    {"SET", 's', true},
+                    {"GET", 's', false},
+                    {"APPEND", 's', true},
+                    {"RPUSH", 'l', true}};
+    struct sizes sizes;
+    sizes_sample(&sizes, params);
+    char *value = memset(scratch_map(params->max, 1), 'v', params->max);
+    FILE *client = popen("redis-cli -s " REDIS_SOCKET " --pipe", "w");
+    if (!client) {
+        err(EXIT_FAILURE, "cannot run redis-cli");
+    }
+    uint64_t random = params->seed;
+    for (size_t done = 0; done < params->ops; done++) {
+        size_t choice = random_below(&random, sizeof commands / sizeof *commands);
+        uint64_t bits = random_next(&random);
+        char key[32];
+        snprintf(key, sizeof key, "%c:%zu", commands[choice].kind,
+                 (size_t)random_scale(bits, params->blocks));
+        redis_write(client, (const char *[]){commands[choice].name, key, value},
+                    (size_t[]){0, 0, sizes_pick(&sizes, bits)}, commands[choice].value ? 3 : 2);
+    }
+    if (pclose(client) != 0) {
+        errx(EXIT_FAILURE, "Redis did not carry out every command");
+    }
+}
+
+void starts_run(const struct params *params) {
+    static char tiny[] = TINY_PROGRAM;
+    for (size_t done = 0; done < params->ops; done++) {
+        pid_t child;
+        errno = posix_spawn(&child, tiny, NULL, NULL, (char *[]){tiny, NULL}, environ);
+        int status;
+        if (errno || waitpid(child, &status, 0) < 0) {
+            err(EXIT_FAILURE, "cannot run %s", tiny);
+        }
+        if (status != 0) {
+            errx(EXIT_FAILURE, "%s failed", tiny);
+        }
+    }
+}
