@@ -1,0 +1,11 @@
+ALLOCATOR_SOURCES := $(wildcard allocator/*.c)
+ALLOCATOR_OBJECTS := $(call objects,$(ALLOCATOR_SOURCES))
+# The compiler must not turn the allocator's code into calls of the allocator, nor part it from
+# the assembly that names it.
+ALLOCATOR_FLAGS := $(LIBRARY_FLAGS) -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free \
+	-fno-builtin-realloc -fno-lto
+$(call flags,allocator/%,$(ALLOCATOR_FLAGS))
+
+LIBRARIES += binned
+ARCHIVES += binned
+$(BUILD)/libbinned.so.$(VERSION) $(BUILD)/libbinned.a: $(ALLOCATOR_OBJECTS)

@@ -1,0 +1,204 @@
+#include "cache_registry.h"
+
+#include "cache_upkeep.h"
+#include "depot.h"
+#include "record.h"
+
+#include <pthread.h>
+#include <string.h>
+
+// Any thread may grow while the process has less than the budget. Past it, a thread still gets
+// its even share, so that parked threads, which cannot be made to give theirs up, starve nobody.
+#define BUDGET (12 * MIB)
+#define BUDGET_PER_THREAD_MAX (6 * MIB)
+#define SHARE_MIN (128 * KIB)
+// An ended thread's cache keeps its capacities, so that the next thread need not grow them again.
+#define SPARE_LIMIT 4
+#define REGISTRY_SLOTS 127
+#define SHARDS_MIN 4
+_Static_assert(sizeof(struct cache) <= RECORD_MAX, "a cache is one record");
+
+const struct cache cache_not_made;
+static const struct cache cache_ended;
+__thread struct cache *thread_cache __attribute__((tls_model("initial-exec"))) =
+    (struct cache *)&cache_not_made;
+
+static struct {
+    struct lock lock;
+    bool has_key;
+    pthread_key_t key;
+    _Atomic size_t shard_limit;
+    _Atomic size_t threads;
+    _Atomic size_t granted;
+    _Atomic size_t span_bytes_in_use; // of threads that have no cache any more
+    size_t spare_count;
+    struct cache *spares[SPARE_LIMIT];
+    struct link *by_thread[REGISTRY_SLOTS];
+} registry;
+
+bool budget_allows(const struct cache *cache, size_t bytes) {
+    size_t wanted = cache->granted + bytes;
+    if (wanted <= SHARE_MIN) {
+        return true;
+    }
+    return wanted <= BUDGET_PER_THREAD_MAX && (relaxed_load(&registry.granted) + bytes <= BUDGET ||
+                                               wanted * relaxed_load(&registry.threads) <= BUDGET);
+}
+
+void budget_adjust(struct cache *cache, size_t change) {
+    if (change) {
+        cache->granted += change;
+        relaxed_add(&registry.granted, change);
+    }
+}
+
+void caches_count_span_bytes_slow(size_t change) {
+    relaxed_add(&registry.span_bytes_in_use, change);
+}
+
+void caches_set_processors(size_t count) {
+    relaxed_store(&registry.shard_limit, min_size(count, SHARD_LIMIT));
+}
+
+static struct link **registry_slot(const void *thread) {
+    return &registry.by_thread[(uintptr_t)thread / CACHE_LINE % REGISTRY_SLOTS];
+}
+
+static void enrol(struct cache *cache) {
+    size_t shard = 0;
+    for (size_t other = 1; other < max_size(relaxed_load(&registry.shard_limit), SHARDS_MIN);
+         other++) {
+        if (relaxed_load(&shard_threads[other]) < relaxed_load(&shard_threads[shard])) {
+            shard = other;
+        }
+    }
+    relaxed_store(&shards_used, max_size(relaxed_load(&shards_used), shard + 1));
+    owner_add(&shard_threads[shard], 1);
+    owner_add(&registry.threads, 1);
+    cache->shard = shard;
+    cache->thread = &thread_cache;
+    list_push(registry_slot(cache->thread), &cache->link);
+}
+
+static void withdraw(struct cache *cache) {
+    list_remove(&cache->link);
+    owner_sub(&shard_threads[cache->shard], 1);
+    owner_sub(&registry.threads, 1);
+    caches_count_span_bytes_slow(relaxed_load(&cache->span_bytes_in_use));
+    relaxed_store(&cache->span_bytes_in_use, 0);
+}
+
+static void cache_delete(struct cache *cache) {
+    cache_shrink(cache, SHRINK_TO_NOTHING);
+    record_free(cache, sizeof *cache);
+}
+
+static void cache_retire(struct cache *cache) {
+    cache_shrink(cache, 0);
+    lock_acquire(&registry.lock);
+    withdraw(cache);
+    bool kept = registry.spare_count < SPARE_LIMIT;
+    if (kept) {
+        registry.spares[registry.spare_count++] = cache;
+    }
+    lock_release(&registry.lock);
+    if (!kept) {
+        cache_delete(cache);
+    }
+}
+
+static void thread_ending(void *cache) {
+    // A value that the last thread on this stack set too late is still here: see cache_left_behind.
+    if (cache == thread_cache) {
+        thread_cache = (struct cache *)&cache_ended;
+        cache_retire(cache);
+        release_tend();
+    }
+}
+
+// A thread whose first call comes after its key destructors have run ends with a cache. Finding
+// another thread at its address proves that it is gone.
+static struct cache *cache_left_behind(void) {
+    for (struct link *link = *registry_slot(&thread_cache); link; link = link->next) {
+        struct cache *cache = CONTAINER_OF(link, struct cache, link);
+        if (cache->thread == &thread_cache) {
+            return cache;
+        }
+    }
+    return NULL;
+}
+
+static struct cache *cache_unused(void) {
+    if (registry.spare_count) {
+        return registry.spares[--registry.spare_count];
+    }
+    struct cache *cache = record_allocate(sizeof *cache);
+    return cache ? memset(cache, 0, sizeof *cache) : NULL;
+}
+
+struct cache *cache_create(void) {
+    if (thread_cache == &cache_ended) {
+        return NULL;
+    }
+    lock_acquire(&registry.lock);
+    registry.has_key = registry.has_key || pthread_key_create(&registry.key, thread_ending) == 0;
+    bool has_key = registry.has_key;
+    struct cache *cache = cache_left_behind();
+    if (!cache && (cache = cache_unused())) {
+        enrol(cache);
+    }
+    lock_release(&registry.lock);
+    if (cache) {
+        // Before the key, whose table glibc may allocate.
+        thread_cache = cache;
+    }
+    if (cache && has_key) {
+        pthread_setspecific(registry.key, cache);
+    }
+    return cache;
+}
+
+void caches_drop_spares(void) {
+    for (;;) {
+        lock_acquire(&registry.lock);
+        struct cache *spare = registry.spare_count ? registry.spares[--registry.spare_count] : NULL;
+        lock_release(&registry.lock);
+        if (!spare) {
+            return;
+        }
+        cache_delete(spare);
+    }
+}
+
+void caches_count(struct cache_totals *totals) {
+    lock_acquire(&registry.lock);
+    *totals = (struct cache_totals){.span_bytes_in_use = relaxed_load(&registry.span_bytes_in_use)};
+    for (size_t slot = 0; slot < REGISTRY_SLOTS; slot++) {
+        for (struct link *link = registry.by_thread[slot]; link; link = link->next) {
+            const struct cache *cache = CONTAINER_OF(link, struct cache, link);
+            for (size_t size_class = CLASS_FIRST; size_class < CLASS_END; size_class++) {
+                totals->blocks[size_class] += cache_count(cache, size_class);
+            }
+            totals->cached_span_bytes += relaxed_load(&cache->spans.bytes);
+            totals->span_bytes_in_use += relaxed_load(&cache->span_bytes_in_use);
+        }
+    }
+    lock_release(&registry.lock);
+}
+
+void caches_visit_locks(lock_visitor *visit) {
+    visit(&registry.lock);
+}
+
+void caches_forget_other_threads(void) {
+    for (size_t slot = 0; slot < REGISTRY_SLOTS; slot++) {
+        for (struct link *link = registry.by_thread[slot], *next; link; link = next) {
+            next = link->next;
+            struct cache *cache = CONTAINER_OF(link, struct cache, link);
+            if (cache != thread_cache) {
+                withdraw(cache);
+                budget_adjust(cache, -cache->granted);
+            }
+        }
+    }
+}

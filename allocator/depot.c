@@ -1,0 +1,271 @@
+#include "depot.h"
+
+#include "footprint.h"
+#include "misuse.h"
+
+// Another thread's shard is left this much, so that threads seldom share pools.
+#define LENDING_RESERVE (2 * UNIT_SIZE)
+// Two threads' turns on a lock should be short even when one gives back thousands of pages.
+#define POOLS_RELEASED_PER_HOLD 8
+
+struct depot depots[SHARD_LIMIT][CLASS_END];
+_Atomic unsigned shard_threads[SHARD_LIMIT];
+_Atomic size_t shards_used;
+
+static struct {
+    _Atomic size_t now;
+    _Atomic size_t peak;
+} class_pools[CLASS_END];
+
+static unsigned shelf_for(const struct pool *pool) {
+    const struct size_class *layout = &size_classes[pool->size_class];
+    if (pool->free_count == layout->blocks) {
+        return SHELF_EMPTY;
+    }
+    return pool->free_count
+               ? (unsigned)((size_t)pool->free_count * layout->size / (UNIT_SIZE / SHELF_QUARTERS))
+               : SHELF_NONE;
+}
+
+INLINE void shelve(struct depot *depot, struct pool *pool, unsigned shelf) {
+    if (shelf == pool->shelf) {
+        return;
+    }
+    if (pool->shelf != SHELF_NONE) {
+        list_remove(&pool->link);
+    }
+    if (shelf != SHELF_NONE) {
+        list_push(&depot->shelves[shelf], &pool->link);
+    }
+    pool->shelf = (uint8_t)shelf;
+}
+
+// Follows a change of a pool's idle pages.
+INLINE void note_idle(struct depot *depot, struct pool *pool, page_mask before) {
+    if (pool->idle_pages == before) {
+        return;
+    }
+    if (!before) {
+        list_push(&depot->with_idle_pages, &pool->idle_link);
+    } else if (!pool->idle_pages) {
+        list_remove(&pool->idle_link);
+    }
+    owner_add(&depot->idle_bytes, page_mask_bytes(pool->idle_pages) - page_mask_bytes(before));
+}
+
+// A depot's idle bytes reach the shared total once per hold of its lock.
+static size_t depot_enter(struct depot *depot) {
+    lock_acquire(&depot->lock);
+    return relaxed_load(&depot->idle_bytes);
+}
+
+static void depot_leave(struct depot *depot, size_t idle_on_entry) {
+    size_t change = relaxed_load(&depot->idle_bytes) - idle_on_entry;
+    if (change) {
+        relaxed_add(&footprint.idle[IDLE_IN_POOLS], change);
+    }
+    lock_release(&depot->lock);
+}
+
+static void pool_attach(struct depot *depot, struct pool *pool) {
+    depot->pools++;
+    depot->cold_bytes += pool_cold_bytes(pool);
+    owner_add(&depot->free_blocks, pool->free_count);
+    pool->shelf = SHELF_NONE;
+    shelve(depot, pool, SHELF_EMPTY);
+    note_idle(depot, pool, 0);
+    peak_raise(&class_pools[pool->size_class].peak,
+               relaxed_add(&class_pools[pool->size_class].now, 1) + 1);
+}
+
+// Adds an empty pool to a chain for pools_destroy, which runs without the depot's lock.
+static void pool_detach(struct depot *depot, struct pool *pool, struct link **chain) {
+    depot->pools--;
+    depot->cold_bytes -= pool_cold_bytes(pool);
+    owner_sub(&depot->free_blocks, pool->free_count);
+    shelve(depot, pool, SHELF_NONE);
+    page_mask idle = pool->idle_pages;
+    pool->idle_pages = 0;
+    note_idle(depot, pool, idle);
+    relaxed_sub(&class_pools[pool->size_class].now, 1);
+    pool->link.next = *chain;
+    *chain = &pool->link;
+}
+
+static void pools_destroy(struct link *pools) {
+    struct link *spans = NULL;
+    while (pools) {
+        struct pool *pool = CONTAINER_OF(pools, struct pool, link);
+        pools = pools->next;
+        struct span *span = pool_destroy(pool);
+        span->link.next = spans;
+        spans = &span->link;
+    }
+    span_give_chain(spans);
+}
+
+// Fullest pools first, so that sparse ones empty out.
+static size_t take_from_shelves(struct depot *depot, void **end, size_t count) {
+    size_t taken = 0;
+    for (unsigned shelf = 0; shelf < SHELVES && taken < count;) {
+        if (!depot->shelves[shelf]) {
+            shelf++;
+            continue;
+        }
+        struct pool *pool = CONTAINER_OF(depot->shelves[shelf], struct pool, link);
+        size_t share = min_size(pool->free_count, count - taken);
+        page_mask idle = pool->idle_pages;
+        page_mask resident = relaxed_load(map_resident(pool->start));
+        if (!pool_take(pool, end - taken, share)) {
+            break;
+        }
+        taken += share;
+        depot->cold_bytes -= page_mask_bytes(resident ^ relaxed_load(map_resident(pool->start)));
+        note_idle(depot, pool, idle);
+        shelve(depot, pool, shelf_for(pool));
+    }
+    owner_sub(&depot->free_blocks, taken);
+    return taken;
+}
+
+// Adds `fresh`, if there is one, before it takes.
+static size_t take_from(struct depot *depot, struct pool *fresh, void **end, size_t count) {
+    size_t idle = depot_enter(depot);
+    if (fresh) {
+        pool_attach(depot, fresh);
+    }
+    size_t taken = take_from_shelves(depot, end, count);
+    struct link *unused = NULL;
+    if (fresh && fresh->shelf == SHELF_EMPTY) {
+        pool_detach(depot, fresh, &unused);
+    }
+    depot_leave(depot, idle);
+    pools_destroy(unused);
+    return taken;
+}
+
+size_t depot_take(size_t shard, size_t size_class, void **end, size_t count) {
+    size_t shards = shard_count();
+    for (size_t step = 0; step < shards; step++) {
+        size_t lender = shard + step < shards ? shard + step : shard + step - shards;
+        struct depot *depot = &depots[lender][size_class];
+        size_t reserve = step && relaxed_load(&shard_threads[lender]) ? LENDING_RESERVE : 0;
+        if (relaxed_load(&depot->free_blocks) * size_class_size(size_class) > reserve) {
+            size_t taken = take_from(depot, NULL, end, count);
+            if (taken) {
+                return taken;
+            }
+        }
+    }
+    struct pool *fresh = pool_create(size_class, shard);
+    return fresh ? take_from(&depots[shard][size_class], fresh, end, count) : 0;
+}
+
+static struct pool *pool_of_freed(void *block, size_t size_class) {
+    // The pool is gone only if the block was freed before, and its key was then overwritten.
+    if (unlikely(tag_class(map_tag((uintptr_t)block)) != size_class)) {
+        misuse_double_free((uintptr_t)block);
+    }
+    return pool_of((uintptr_t)block);
+}
+
+size_t depot_give(size_t size_class, void **blocks, size_t count) {
+    size_t left_idle = 0;
+    struct link *emptied = NULL;
+    // Each round serves the shard of the first block, and keeps the other blocks for the next.
+    while (count) {
+        size_t shard = pool_of_freed(blocks[0], size_class)->shard;
+        struct depot *depot = &depots[shard][size_class];
+        size_t idle_on_entry = depot_enter(depot);
+        size_t kept = 0;
+        for (size_t at = 0; at < count;) {
+            struct pool *pool = pool_of_freed(blocks[at], size_class);
+            if (pool->shard != shard) {
+                blocks[kept++] = blocks[at++];
+                continue;
+            }
+            page_mask idle = pool->idle_pages;
+            size_t put = pool_put(pool, blocks + at, count - at);
+            at += put;
+            owner_add(&depot->free_blocks, put);
+            left_idle += page_mask_bytes(pool->idle_pages ^ idle);
+            note_idle(depot, pool, idle);
+            unsigned shelf = shelf_for(pool);
+            if (shelf == SHELF_EMPTY && depot->shelves[SHELF_EMPTY]) {
+                pool_detach(depot, pool, &emptied);
+            } else {
+                shelve(depot, pool, shelf);
+            }
+        }
+        depot_leave(depot, idle_on_entry);
+        count = kept;
+    }
+    pools_destroy(emptied);
+    return left_idle;
+}
+
+static struct depot *depots_end(void) {
+    return depots[0] + shard_count() * CLASS_END;
+}
+
+void depots_drop_empty_pools(void) {
+    struct link *emptied = NULL;
+    for (struct depot *depot = depots[0]; depot < depots_end(); depot++) {
+        if (relaxed_load(&depot->free_blocks)) {
+            size_t idle = depot_enter(depot);
+            if (depot->shelves[SHELF_EMPTY]) {
+                pool_detach(depot, CONTAINER_OF(depot->shelves[SHELF_EMPTY], struct pool, link),
+                            &emptied);
+            }
+            depot_leave(depot, idle);
+        }
+    }
+    pools_destroy(emptied);
+}
+
+// The lock stays held, which keeps the blocks from refills until the kernel is done.
+static size_t release_some(struct depot *depot) {
+    size_t released = 0;
+    size_t idle_on_entry = depot_enter(depot);
+    for (int turn = 0; turn < POOLS_RELEASED_PER_HOLD && depot->with_idle_pages; turn++) {
+        struct pool *pool = CONTAINER_OF(depot->with_idle_pages, struct pool, idle_link);
+        page_mask idle = pool->idle_pages;
+        released += pool_release(pool);
+        note_idle(depot, pool, idle);
+    }
+    depot->cold_bytes += released;
+    depot_leave(depot, idle_on_entry);
+    return released;
+}
+
+size_t depots_release(size_t bytes) {
+    // Bounded by what is idle now, whatever other threads go on freeing.
+    bytes = min_size(bytes, relaxed_load(&footprint.idle[IDLE_IN_POOLS]));
+    size_t released = 0;
+    for (struct depot *depot = depots[0]; depot < depots_end() && released < bytes; depot++) {
+        while (relaxed_load(&depot->idle_bytes) && released < bytes) {
+            released += release_some(depot);
+        }
+    }
+    return released;
+}
+
+struct class_totals depots_count(size_t size_class) {
+    struct class_totals totals = {.peak_pools = relaxed_load(&class_pools[size_class].peak)};
+    for (size_t shard = 0; shard < shard_count(); shard++) {
+        struct depot *depot = &depots[shard][size_class];
+        lock_acquire(&depot->lock);
+        totals.pools += depot->pools;
+        totals.taken_blocks +=
+            depot->pools * size_classes[size_class].blocks - relaxed_load(&depot->free_blocks);
+        totals.cold_bytes += depot->cold_bytes;
+        lock_release(&depot->lock);
+    }
+    return totals;
+}
+
+void depots_visit_locks(lock_visitor *visit) {
+    for (struct depot *depot = depots[0]; depot < depots_end(); depot++) {
+        visit(&depot->lock);
+    }
+}

@@ -1,0 +1,49 @@
+// Depots hold the pools. There is one per size class and shard, each with its own lock; a thread
+// refills from its shard's, and a block always returns to the depot of its pool.
+#pragma once
+
+#include "pool.h"
+
+#define SHARD_LIMIT 32
+
+// Pools are shelved by how much of them is free, in quarters.
+enum { SHELF_QUARTERS = 4, SHELF_EMPTY = SHELF_QUARTERS, SHELVES, SHELF_NONE = SHELVES };
+
+struct depot {
+    _Alignas(CACHE_LINE) struct lock lock;
+    struct link *shelves[SHELVES]; // pools with a free block; one at most is empty
+    struct link *with_idle_pages;
+    _Atomic size_t free_blocks;
+    _Atomic size_t idle_bytes;
+    size_t pools;
+    size_t cold_bytes; // pages of its pools that are not resident
+};
+
+extern HIDDEN struct depot depots[SHARD_LIMIT][CLASS_END];
+// Threads in each shard, and how many shards have ever had one.
+extern HIDDEN _Atomic unsigned shard_threads[SHARD_LIMIT];
+extern HIDDEN _Atomic size_t shards_used;
+
+// Stores up to `count` blocks downwards from `end`, and returns how many: none if out of memory.
+size_t depot_take(size_t shard, size_t size_class, void **end, size_t count);
+// Overwrites the array. Returns the bytes of the pages that this left idle.
+size_t depot_give(size_t size_class, void **blocks, size_t count);
+
+// Turns empty pools into free spans.
+void depots_drop_empty_pools(void);
+// Gives the OS about `bytes` of idle pages, and returns how many it did.
+size_t depots_release(size_t bytes);
+
+struct class_totals {
+    size_t pools;
+    size_t peak_pools;
+    size_t taken_blocks; // in use or cached
+    size_t cold_bytes;
+};
+
+struct class_totals depots_count(size_t size_class);
+void depots_visit_locks(lock_visitor *visit);
+
+INLINE size_t shard_count(void) {
+    return max_size(relaxed_load(&shards_used), 1);
+}

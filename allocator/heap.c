@@ -1,0 +1,268 @@
+#include "heap.h"
+
+#include "cache_registry.h"
+#include "cache_upkeep.h"
+#include "clear.h"
+#include "pool.h"
+#include "process.h"
+
+#include <errno.h>
+#include <string.h>
+
+// realloc leaves a small block where it is while this many eighths of it are wanted.
+#define STAY_EIGHTHS 5
+// From this size on, a block that grows by small steps is given room for more of them.
+#define HEADROOM_MIN KIB
+
+static struct cache *heap_enter(void) {
+    struct cache *cache = thread_cache;
+    if (likely(cache->thread)) {
+        return cache;
+    }
+    process_start_heap();
+    return cache_create();
+}
+
+size_t heap_trim(void) {
+    struct cache *cache = heap_enter();
+    caches_request_flush();
+    if (cache) {
+        cache_shrink(cache, SHRINK_TO_NOTHING);
+    }
+    return release_everything();
+}
+
+static void *out_of_memory(void) {
+    errno = ENOMEM;
+    return NULL;
+}
+
+static void *allocate_small(size_t size_class) {
+    struct cache *cache = heap_enter();
+    void *block = cache_allocate(cache, size_class);
+    if (unlikely(!block)) {
+        heap_trim();
+        block = cache_allocate(cache, size_class);
+    }
+    return likely(block) ? block : out_of_memory();
+}
+
+static size_t span_size_for(size_t size) {
+    return max_size(align_up(size, SPAN_GRAIN), SPAN_MIN);
+}
+
+// `request.size` may be more than `size`, to leave room to grow.
+INLINE void *allocate_span(size_t size, struct span_request request) {
+    if (unlikely(request.size > SPAN_MAX || request.alignment > SPAN_MAX)) {
+        return out_of_memory();
+    }
+    struct cache *cache = heap_enter();
+    request.use = SPAN_BLOCK;
+    request.size = span_size_for(request.size);
+    struct span *span = cache_allocate_span(cache, &request);
+    if (unlikely(!span)) {
+        heap_trim();
+        request.size = span_size_for(size);
+        if (!(span = span_take(&request))) {
+            return out_of_memory();
+        }
+    }
+    span->usable = span_size_for(size);
+    caches_count_span_bytes(cache, span->usable);
+    return (void *)span->start;
+}
+
+void *heap_malloc(size_t size) {
+    return size <= SMALL_MAX ? allocate_small(size_class_of(size))
+                             : allocate_span(size, (struct span_request){.size = size});
+}
+
+static NOINLINE void *calloc_span(size_t size) {
+    struct range dirty = {0};
+    void *block = allocate_span(size, (struct span_request){.size = size, .dirty = &dirty});
+    if (block) {
+        clear_range(
+            range_overlap(dirty, (struct range){0, (uintptr_t)block + span_size_for(size)}));
+    }
+    return block;
+}
+
+void *heap_calloc(size_t count, size_t size) {
+    if (unlikely(__builtin_mul_overflow(count, size, &size))) {
+        return out_of_memory();
+    }
+    if (unlikely(size > SMALL_MAX)) {
+        return calloc_span(size);
+    }
+    void *block = heap_malloc_inline(size);
+    return likely(block) ? memset(block, 0, size_class_size(size_class_of(size))) : NULL;
+}
+
+// A pool starts on a unit, so its blocks are as aligned as their size is.
+static size_t aligned_class(size_t size, size_t alignment) {
+    if (max_size(size, alignment) > SMALL_MAX) {
+        return CLASS_NONE;
+    }
+    size_t size_class = size_class_of(align_up(max_size(size, 1), alignment));
+    while (size_class_size(size_class) & (alignment - 1)) {
+        size_class++;
+    }
+    return size_class;
+}
+
+void *heap_aligned_alloc(size_t alignment, size_t size) {
+    if (alignment <= MIN_ALIGNMENT) {
+        return heap_malloc_inline(size);
+    }
+    if (alignment > SIZE_MAX / 2 + 1) {
+        errno = EINVAL;
+        return NULL;
+    }
+    alignment = (size_t)2 << highest_bit(alignment - 1);
+    size_t size_class = aligned_class(size, alignment);
+    if (!size_class) {
+        return allocate_span(size, (struct span_request){.size = size, .alignment = alignment});
+    }
+    void *block = cache_pop(thread_cache, size_class);
+    return likely(block) ? block : allocate_small(size_class);
+}
+
+size_t heap_good_size(size_t size, size_t alignment) {
+    size_t size_class = aligned_class(size, alignment);
+    if (size_class) {
+        return size_class_size(size_class);
+    }
+    return size > SPAN_MAX ? 0 : span_size_for(size);
+}
+
+// What a pointer is. With neither field set, it is another allocator's.
+struct identity {
+    size_t size_class;
+    struct span *span;
+};
+
+// Stops the program if the pointer is ours but not a live block.
+INLINE struct identity identify(const void *block) {
+    uintptr_t address = (uintptr_t)block;
+    int tag = map_tag(address);
+    if (tag == TAG_SPANS) {
+        struct span *span = span_starting_at(address);
+        if (likely(span && relaxed_load(&span->use) == SPAN_BLOCK)) {
+            return (struct identity){.span = span};
+        }
+    } else if (tag_class(tag)) {
+        size_t size_class = tag_class(tag);
+        if (likely(block_starts_at(address, size_classes[size_class].reciprocal))) {
+            uintptr_t first_word = *(const block_word *)block;
+            // A released page reads as zero.
+            bool key_may_be_lost = tag < 0 && !first_word;
+            if (likely(first_word != freed_key(address)) &&
+                !(key_may_be_lost && pool_block_is_free(pool_of(address), address))) {
+                return (struct identity){.size_class = size_class};
+            }
+        }
+    } else if (tag == TAG_FOREIGN || (tag == TAG_UNMAPPED && os_is_mapped(address))) {
+        return (struct identity){0};
+    }
+    misuse_report(address);
+}
+
+void heap_free(void *block) {
+    if (!block) {
+        return;
+    }
+    struct identity identity = identify(block);
+    if (identity.size_class) {
+        cache_free(cache_own(), identity.size_class, block);
+    } else if (identity.span) {
+        struct cache *cache = cache_own();
+        caches_count_span_bytes(cache, -identity.span->usable);
+        cache_free_span(cache, identity.span);
+    } else {
+        foreign_free(block);
+    }
+}
+
+size_t heap_usable_size(const void *block) {
+    size_t size_class = tag_class(map_tag((uintptr_t)block));
+    if (likely(size_class)) {
+        return size_class_size(size_class);
+    }
+    if (!block) {
+        return 0;
+    }
+    struct span *span = identify(block).span;
+    return span ? span->usable : foreign_usable_size(block);
+}
+
+static void *move_block(void *to, void *from, size_t size) {
+    if (likely(to)) {
+        memcpy(to, from, size);
+        heap_free_inline(from);
+    }
+    return to;
+}
+
+// A block that cannot move for lack of memory can always stay as big as it is.
+static void *move_to_smaller(void *block, size_t size) {
+    int saved_errno = errno;
+    void *moved = move_block(heap_malloc_inline(size), block, size);
+    errno = saved_errno;
+    return moved ? moved : block;
+}
+
+static void *allocate_growing(size_t size, size_t wanted) {
+    return size <= SMALL_MAX
+               ? heap_malloc_inline(min_size(wanted, SMALL_MAX))
+               : allocate_span(size, (struct span_request){.size = wanted, .growing = true});
+}
+
+static void *realloc_small(void *block, size_t old_size, size_t size) {
+    if (size <= old_size) {
+        bool stays = size >= old_size / 8 * STAY_EIGHTHS || old_size - size < 2 * MIN_ALIGNMENT;
+        return stays ? block : move_to_smaller(block, size);
+    }
+    void *moved = old_size < HEADROOM_MIN
+                      ? heap_malloc_inline(size)
+                      : allocate_growing(size, max_size(size, old_size + old_size / 4));
+    return move_block(moved, block, old_size);
+}
+
+static NOINLINE void *realloc_span(struct span *span, size_t size) {
+    void *block = (void *)span->start;
+    if (size > SPAN_MAX) {
+        return out_of_memory();
+    }
+    if (size <= SMALL_MAX) {
+        return move_to_smaller(block, size);
+    }
+    struct cache *cache = cache_own();
+    size_t needed = span_size_for(size);
+    size_t wanted = max_size(needed, span_size_for(span->usable + span->usable / 2));
+    if (needed > span->size && !span_grow(span, needed, wanted)) {
+        return move_block(allocate_growing(size, wanted), block, span->usable);
+    }
+    bool shrinks = needed < span->usable && span->size - needed > span->size / 16;
+    caches_count_span_bytes(cache, needed - span->usable);
+    span->usable = needed;
+    if (shrinks) {
+        span_shrink(span, needed);
+        cache_upkeep(cache);
+    }
+    return (void *)span->start;
+}
+
+void *heap_realloc(void *block, size_t size) {
+    if (!block) {
+        return heap_malloc_inline(size);
+    }
+    if (unlikely(!size)) {
+        heap_free_inline(block);
+        return NULL;
+    }
+    struct identity identity = identify(block);
+    if (likely(identity.size_class)) {
+        return realloc_small(block, size_class_size(identity.size_class), size);
+    }
+    return identity.span ? realloc_span(identity.span, size) : foreign_realloc(block, size);
+}

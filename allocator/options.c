@@ -1,0 +1,173 @@
+#include "options.h"
+
+#include "message.h"
+#include "option_text.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+// A smaller limit is a forgotten unit.
+#define LIMIT_MIN MIB
+// Leaves room for the folder before it and the process id after it.
+#define PATH_LENGTH_MAX (PATH_MAX / 2)
+#define SHOWN_VALUE_MAX 64
+
+struct option {
+    bnd_option described;
+    bool (*parse)(struct text text, size_t *value);
+    size_t initial;
+};
+
+static bool text_to_limit(struct text text, size_t *value) {
+    static const char *const no_limit[] = {"none", "off", "unlimited", NULL};
+    *value = 0;
+    return text_find(text, no_limit) >= 0 ||
+           (text_to_size(text, value) && (!*value || *value >= LIMIT_MIN));
+}
+
+static bool text_to_release(struct text text, size_t *value) {
+    static const char *const policies[] = {
+        [RELEASE_AUTO] = "auto", [RELEASE_EAGER] = "eager", [RELEASE_NEVER] = "never", NULL};
+    int index = text_find(text, policies);
+    *value = (size_t)index;
+    return index >= 0;
+}
+
+static bool text_to_path_length(struct text text, size_t *value) {
+    *value = text.length;
+    return text.length < PATH_LENGTH_MAX;
+}
+
+#define SWITCH(name, variable, help, initial) \
+    { {name, variable, NULL, "on or off", help}, text_to_switch, initial }
+
+static const struct option options[] = {
+    [OPTION_LIMIT] = {{"limit", "BINNED_LIMIT", "SIZE",
+                       "a size of 1M or more, such as 512M or 1.5 GiB, or none",
+                       "fail allocations that would take the heap past SIZE (default: none)"},
+                      text_to_limit,
+                      0},
+    [OPTION_STATS] =
+        SWITCH("stats", "BINNED_STATS", "print a statistics table at exit (default: off)", false),
+    [OPTION_STATS_FILE] = {{"stats_file", "BINNED_STATS_FILE", "PATH", "a path of under 2048 bytes",
+                            "write that table to PATH.PID (default: none)"},
+                           text_to_path_length,
+                           0},
+    [OPTION_HUGE_PAGES] = SWITCH("huge_pages", "BINNED_HUGE_PAGES",
+                                 "use huge pages where a big heap is dense (default: on)", true),
+    [OPTION_RELEASE] = {{"release", "BINNED_RELEASE", "POLICY", "auto, eager or never",
+                         "when free memory goes back to the OS: auto (default), eager or never"},
+                        text_to_release,
+                        RELEASE_AUTO},
+    [OPTION_KEEP] = {{"keep", "BINNED_KEEP", "SIZE", "a size such as 128K, 512M or 1.5 GiB",
+                      "free memory that is kept whatever the policy (default: 128K)"},
+                     text_to_size,
+                     128 * KIB},
+    [OPTION_RELEASE_THREAD] =
+        SWITCH("release_thread", "BINNED_RELEASE_THREAD",
+               "run a thread that releases memory while the program sleeps (default: off)", false),
+};
+
+_Atomic size_t option_values[COUNT_OF(options)];
+static char stats_path[PATH_MAX];
+
+static const struct option *option_named(const char *name) {
+    for (size_t index = 0; name && index < COUNT_OF(options); index++) {
+        const bnd_option *option = &options[index].described;
+        if (text_find(text_trimmed(name), (const char *[]){option->name, option->variable, NULL}) >=
+            0) {
+            return &options[index];
+        }
+    }
+    return NULL;
+}
+
+// An empty value means the default.
+static bool option_parse(const struct option *option, struct text text, size_t *value) {
+    *value = option->initial;
+    return !text.length || option->parse(text, value);
+}
+
+// Absolute, since the program may change its folder before it exits.
+static void stats_path_set(struct text path) {
+    char *end = stats_path;
+    if (*path.start != '/' && getcwd(stats_path, PATH_LENGTH_MAX)) {
+        while (*end) {
+            end++;
+        }
+        *end++ = '/';
+    }
+    snprintf(end, PATH_LENGTH_MAX, "%.*s", (int)path.length, path.start);
+}
+
+static bool option_store(const struct option *option, const char *string) {
+    struct text text = text_trimmed(string);
+    size_t value = 0;
+    if (!option_parse(option, text, &value)) {
+        return false;
+    }
+    if (option == &options[OPTION_STATS_FILE] && value) {
+        stats_path_set(text);
+    }
+    atomic_store(&option_values[option - options], value);
+    return true;
+}
+
+static void warn_of_bad_value(const bnd_option *option, const char *value) {
+    int shown = 0;
+    while (shown < SHOWN_VALUE_MAX && (unsigned char)value[shown] >= ' ') {
+        shown++;
+    }
+    message_warn("ignoring %s=%.*s: expected %s", option->variable, shown, value, option->accepts);
+}
+
+void options_load(void) {
+    static bool has_defaults;
+    static bool has_environment;
+    for (size_t index = 0; index < COUNT_OF(options) && !has_environment; index++) {
+        const struct option *option = &options[index];
+        if (!has_defaults) {
+            atomic_store(&option_values[index], option->initial);
+        }
+        const char *value = secure_getenv(option->described.variable);
+        if (value && !option_store(option, value)) {
+            warn_of_bad_value(&option->described, value);
+        }
+    }
+    has_defaults = true;
+    has_environment = environ != NULL;
+}
+
+bool options_set(const char *name, const char *value) {
+    const struct option *option = option_named(name);
+    if (!option || !value || !option_store(option, value)) {
+        errno = EINVAL;
+        return false;
+    }
+    return true;
+}
+
+size_t options_get_by_name(const char *name) {
+    const struct option *option = option_named(name);
+    if (!option) {
+        message_fail("the allocator has no option %s: it is older than its caller", name);
+    }
+    return atomic_load(&option_values[option - options]);
+}
+
+const char *options_stats_path(void) {
+    return stats_path;
+}
+
+const bnd_option *bnd_option_at(size_t index) {
+    return index < COUNT_OF(options) ? &options[index].described : NULL;
+}
+
+bool bnd_option_check(const char *name, const char *value) {
+    const struct option *option = option_named(name);
+    size_t parsed = 0;
+    return option && value && option_parse(option, text_trimmed(value), &parsed);
+}

@@ -1,0 +1,31 @@
+// The options' values. options.c has the one table that defines them.
+#pragma once
+
+#include "base.h"
+
+// The rows that the allocator itself reads. Other layers look theirs up by name.
+enum option_id {
+    OPTION_LIMIT,
+    OPTION_STATS,
+    OPTION_STATS_FILE,
+    OPTION_HUGE_PAGES,
+    OPTION_RELEASE,
+    OPTION_KEEP,
+    OPTION_RELEASE_THREAD,
+};
+
+enum { RELEASE_AUTO, RELEASE_EAGER, RELEASE_NEVER };
+
+extern HIDDEN _Atomic size_t option_values[];
+
+// Sequentially consistent for the release thread's sake; on x86-64 that is a plain load.
+INLINE size_t option_get(enum option_id option) {
+    return atomic_load(&option_values[option]);
+}
+
+// Sets the defaults, then reads the variables. Does nothing more once it has seen an environment.
+void options_load(void);
+bool options_set(const char *name, const char *value);
+size_t options_get_by_name(const char *name);
+// The value of OPTION_STATS_FILE, made absolute; for when that option is not 0.
+const char *options_stats_path(void);

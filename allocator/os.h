@@ -1,0 +1,36 @@
+// The boundary to the kernel. System calls are made directly: a program may wrap libc's versions
+// with code that allocates, and free must leave errno alone.
+#pragma once
+
+#include "base.h"
+
+extern HIDDEN size_t os_page_size;
+extern HIDDEN unsigned os_page_shift;
+
+void os_init(void);
+uint64_t os_random(void);
+
+// Zeroed memory at `hint` if that is free, else anywhere. Returns 0 on failure.
+uintptr_t os_map(size_t size, size_t alignment, uintptr_t hint);
+// The same for the allocator's own tables, which are kept together below the heap.
+void *os_map_metadata(size_t size, size_t alignment);
+// Where the heap may start and find room to grow upwards.
+uintptr_t os_heap_base(void);
+bool os_unmap(struct range range);
+// Moves the pages of one mapping to the start of `to`, which it replaces.
+bool os_remap(struct range from, struct range to);
+bool os_is_mapped(uintptr_t address);
+
+// Frees whole pages. They read as zero afterwards, but only if this returns true.
+bool os_discard(struct range range);
+bool os_advise_huge(struct range range, bool wanted);
+
+// Whether a word holds something other than zero. Safe for any address, whoever owns it.
+bool os_word_is_written(uintptr_t address);
+
+void os_wait(_Atomic uint32_t *word, uint32_t while_value);
+void os_wake_one(_Atomic uint32_t *word);
+void os_write(int descriptor, const char *text, size_t length);
+
+// Monotonic and cheap; it advances in steps of a few milliseconds.
+uint64_t os_milliseconds(void);

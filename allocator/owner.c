@@ -1,0 +1,111 @@
+// Each copy carries an ELF note that points at its table. Unlike a symbol, a note can be found in
+// a program that exports nothing and in a plugin that was opened privately.
+#include "owner.h"
+
+#include "heap.h"
+#include "process.h"
+#include "release.h"
+#include "stats.h"
+#include "units.h"
+
+#include <link.h>
+#include <string.h>
+
+#define NOTE_NAME "Binned"
+#define NOTE_ALIGNMENT 4
+#define TEXT_OF(token) #token
+#define EXPANDED_TEXT_OF(macro) TEXT_OF(macro)
+
+struct copy {
+    _Atomic bool claimed;
+    const bool *is_shim; // NULL if not
+    void (*install)(void);
+    struct heap_calls calls;
+};
+
+// With the fast paths, since another copy's own caches are always empty.
+static void *malloc_for_any_copy(size_t size) {
+    return heap_malloc_inline(size);
+}
+
+static void free_for_any_copy(void *block) {
+    heap_free_inline(block);
+}
+
+HIDDEN __attribute__((used)) struct copy owner_this_copy = {
+    .is_shim = &owner_is_shim,
+    .install = process_install,
+    .calls = {malloc_for_any_copy, heap_calloc, heap_realloc, heap_aligned_alloc, free_for_any_copy,
+              heap_usable_size, heap_good_size, heap_trim, stats_get, stats_get_class, stats_print,
+              process_set_option, process_get_option, units_acquire, units_release, units_discard,
+              units_restore, release_step, (const void *)map_root},
+};
+
+// clang-format off
+__asm__(".pushsection .note.binned, \"a\", %note\n"
+        ".balign 4\n"
+        ".long 2f - 1f, 4, " EXPANDED_TEXT_OF(OWNER_VERSION) "\n"
+        "1: .asciz \"" NOTE_NAME "\"\n"
+        "2: .balign 4\n"
+        ".long owner_this_copy - .\n"
+        ".popsection");
+// clang-format on
+
+const struct heap_calls *_Atomic owner_found;
+
+void owner_claim(void) {
+    relaxed_store(&owner_this_copy.claimed, true);
+}
+
+static struct copy *copy_in_notes(uintptr_t at, uintptr_t end) {
+    while (at + sizeof(ElfW(Nhdr)) <= end) {
+        const ElfW(Nhdr) *note = (const ElfW(Nhdr) *)at;
+        uintptr_t content = align_up((uintptr_t)(note + 1) + note->n_namesz, NOTE_ALIGNMENT);
+        if (note->n_type == OWNER_VERSION && note->n_namesz == sizeof NOTE_NAME &&
+            !memcmp(note + 1, NOTE_NAME, sizeof NOTE_NAME)) {
+            return (struct copy *)((char *)content + *(const int32_t *)content);
+        }
+        at = align_up(content + note->n_descsz, NOTE_ALIGNMENT);
+    }
+    return NULL;
+}
+
+// A heap in use stays the heap. Before that, it is the one that serves malloc.
+static int rank_of(const struct copy *copy) {
+    return copy ? 1 + (copy->is_shim != NULL) + 2 * relaxed_load(&copy->claimed) : 0;
+}
+
+static int consider_module(struct dl_phdr_info *module, size_t size, void *result) {
+    (void)size;
+    struct copy **best = result;
+    for (size_t index = 0; index < module->dlpi_phnum; index++) {
+        const ElfW(Phdr) *segment = &module->dlpi_phdr[index];
+        if (segment->p_type == PT_NOTE && segment->p_align == NOTE_ALIGNMENT) {
+            uintptr_t start = module->dlpi_addr + segment->p_vaddr;
+            struct copy *copy = copy_in_notes(start, start + segment->p_memsz);
+            *best = rank_of(copy) > rank_of(*best) ? copy : *best;
+        }
+    }
+    return 0;
+}
+
+static struct copy *elect(void) {
+    struct copy *best = NULL;
+    if (!relaxed_load(&owner_this_copy.claimed)) {
+        dl_iterate_phdr(consider_module, &best);
+    }
+    // A linker script may have dropped the notes.
+    best = best ? best : &owner_this_copy;
+    atomic_store_explicit(&owner_found, &best->calls, memory_order_release);
+    return best;
+}
+
+const struct heap_calls *owner_find(void) {
+    return &elect()->calls;
+}
+
+// Early, and by whichever copy is first, so that the owner's fork handlers come before the
+// handlers of those who use it.
+__attribute__((constructor(101))) static void owner_install(void) {
+    elect()->install();
+}

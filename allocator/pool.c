@@ -1,0 +1,184 @@
+#include "pool.h"
+
+#include "footprint.h"
+#include "misuse.h"
+#include "record.h"
+
+static size_t record_size(size_t size_class) {
+    return sizeof(struct pool) + align_up(size_classes[size_class].blocks, WORD_BITS) / 8;
+}
+
+size_t pool_metadata_size(size_t size_class) {
+    return align_up(record_size(size_class), CACHE_LINE) + sizeof(struct span);
+}
+
+static void pool_tag(const struct pool *pool, int tag) {
+    map_tag_units((struct range){pool->start, pool->start + UNIT_SIZE}, tag);
+}
+
+struct pool *pool_create(size_t size_class, size_t shard) {
+    struct pool *pool = record_allocate(record_size(size_class));
+    if (!pool) {
+        return NULL;
+    }
+    struct span *span = span_take(
+        &(struct span_request){.size = UNIT_SIZE, .alignment = UNIT_SIZE, .use = SPAN_POOL});
+    if (!span) {
+        record_free(pool, record_size(size_class));
+        return NULL;
+    }
+    size_t blocks = size_classes[size_class].blocks;
+    *pool = (struct pool){
+        .start = span->start,
+        .size_class = (uint8_t)size_class,
+        .shard = (uint8_t)shard,
+        .free_count = (uint16_t)blocks,
+        .idle_pages = relaxed_load(map_resident(span->start)),
+        .span = span,
+    };
+    for (size_t first = 0; first < blocks; first += WORD_BITS) {
+        relaxed_store(&pool->free_bits[first / WORD_BITS],
+                      bit_range(0, min_size(blocks - first, WORD_BITS) - 1));
+    }
+    *map_owner(pool->start) = pool;
+    pool_tag(pool, (int)size_class);
+    return pool;
+}
+
+struct span *pool_destroy(struct pool *pool) {
+    struct span *span = pool->span;
+    pool_tag(pool, TAG_SPANS);
+    *map_owner(pool->start) = NULL;
+    record_free(pool, record_size(pool->size_class));
+    return span;
+}
+
+// A released page has lost the keys of its freed blocks. Until these are back, the pool's tag
+// makes every free look at the bitmap.
+static void restore_keys(const struct pool *pool, void *const *blocks, size_t count) {
+    for (size_t index = 0; index < count; index++) {
+        *(block_word *)blocks[index] = freed_key((uintptr_t)blocks[index]);
+    }
+    if (!pool_cold_bytes(pool)) {
+        pool_tag(pool, pool->size_class);
+    }
+}
+
+// `blocks` were just taken, and are in falling order.
+static bool occupy_pages(struct pool *pool, void *const *blocks, size_t count) {
+    size_t size = size_class_size(pool->size_class);
+    page_mask pages = page_mask_of((uintptr_t)blocks[count - 1] - pool->start,
+                                   (uintptr_t)blocks[0] - pool->start + size - 1);
+    page_mask resident = relaxed_load(map_resident(pool->start));
+    page_mask cold = pages & ~resident;
+    if (cold) {
+        if (!footprint_charge(page_mask_bytes(cold))) {
+            return false;
+        }
+        relaxed_store(map_resident(pool->start), resident | cold);
+        if (map_tag(pool->start) < 0) {
+            restore_keys(pool, blocks, count);
+        }
+    }
+    pool->idle_pages &= (page_mask)~pages;
+    return true;
+}
+
+bool pool_take(struct pool *pool, void **end, size_t count) {
+    size_t size = size_class_size(pool->size_class);
+    void **out = end;
+    void **stop = end - count;
+    size_t word = pool->first_word;
+    for (;; word++) {
+        uint64_t bits = relaxed_load(&pool->free_bits[word]);
+        uintptr_t block = pool->start + word * WORD_BITS * size;
+        if (!~bits && out - stop >= (ptrdiff_t)WORD_BITS) {
+#pragma GCC unroll 8
+            for (size_t bit = 0; bit < WORD_BITS; bit++, block += size) {
+                *--out = (void *)block;
+            }
+            bits = 0;
+        }
+        for (; bits && out > stop; bits &= bits - 1) {
+            *--out = (void *)(block + lowest_bit(bits) * size);
+        }
+        relaxed_store(&pool->free_bits[word], bits);
+        if (out == stop) {
+            break;
+        }
+    }
+    pool->first_word = (uint8_t)word;
+    pool->free_count = (uint16_t)(pool->free_count - count);
+    if (unlikely(!occupy_pages(pool, stop, count))) {
+        pool_put(pool, stop, count);
+        return false;
+    }
+    return true;
+}
+
+static bool blocks_are_free(const struct pool *pool, size_t first, size_t last) {
+    uint64_t wanted = ~0ULL << (first % WORD_BITS);
+    for (size_t word = first / WORD_BITS; word < last / WORD_BITS; word++, wanted = ~0ULL) {
+        if (~relaxed_load(&pool->free_bits[word]) & wanted) {
+            return false;
+        }
+    }
+    return !(~relaxed_load(&pool->free_bits[last / WORD_BITS]) & wanted &
+             bit_range(0, last % WORD_BITS));
+}
+
+// Looks at the pages that hold the pool's bytes `low` to `high`.
+static void find_idle_pages(struct pool *pool, size_t low, size_t high) {
+    const struct size_class *layout = &size_classes[pool->size_class];
+    page_mask found = 0;
+    for (size_t page = low >> os_page_shift; page <= high >> os_page_shift; page++) {
+        size_t first = block_index(page << os_page_shift, layout->reciprocal);
+        size_t last = block_index(((page + 1) << os_page_shift) - 1, layout->reciprocal);
+        if (blocks_are_free(pool, first, min_size(last, layout->blocks - 1U))) {
+            found |= (page_mask)(1U << page);
+        }
+    }
+    if (found) {
+        pool->idle_pages |= found & relaxed_load(map_resident(pool->start));
+    }
+}
+
+size_t pool_put(struct pool *pool, void *const *blocks, size_t count) {
+    const struct size_class layout = size_classes[pool->size_class];
+    const uintptr_t start = pool->start;
+    size_t low = UNIT_SIZE;
+    size_t high = 0;
+    size_t done = 0;
+    for (size_t offset; done < count && (offset = (uintptr_t)blocks[done] - start) < UNIT_SIZE;
+         done++) {
+        size_t index = block_index(offset, layout.reciprocal);
+        _Atomic uint64_t *word = &pool->free_bits[index / WORD_BITS];
+        uint64_t before = relaxed_load(word);
+        uint64_t after = before | 1ULL << (index % WORD_BITS);
+        if (unlikely(before == after)) {
+            misuse_double_free(start + offset);
+        }
+        relaxed_store(word, after);
+        low = min_size(low, offset);
+        high = max_size(high, offset);
+    }
+    if (unlikely(high + layout.size > UNIT_SIZE)) {
+        misuse_report(start + high);
+    }
+    pool->first_word =
+        (uint8_t)min_size(pool->first_word, block_index(low, layout.reciprocal) / WORD_BITS);
+    pool->free_count = (uint16_t)(pool->free_count + done);
+    // The last page may hold less than a page of blocks, but never less than half.
+    if ((size_t)pool->free_count * layout.size >= os_page_size / 2) {
+        find_idle_pages(pool, low, high + layout.size - 1);
+    }
+    return done;
+}
+
+size_t pool_release(struct pool *pool) {
+    pool_tag(pool, TAG_CHECKED + pool->size_class);
+    page_mask released = map_discard_pages(pool->start, pool->idle_pages);
+    // Pages that the kernel refused are not offered again.
+    pool->idle_pages = 0;
+    return page_mask_bytes(released);
+}

@@ -1,0 +1,212 @@
+// Idle memory past an allowance goes back at once. The allowance grows when released memory is
+// wanted again soon, and whatever stays idle for a whole window goes back regardless.
+#include "release.h"
+
+#include "cache_registry.h"
+#include "depot.h"
+#include "footprint.h"
+#include "huge_pages.h"
+#include "options.h"
+#include "record.h"
+#include "recycler.h"
+
+#define WINDOW_EPOCHS 6
+#define ALLOWANCE_BASE MIB
+// A share of the memory in use, so that a big heap shrinks in few, big steps.
+#define ALLOWANCE_DIVISOR 16
+// Huge pages arrive before they are filled.
+#define ALLOWANCE_FOR_HUGE_PAGES (2 * HUGE_PAGE_SIZE)
+// Decay leaves this share, rather than break up huge pages for crumbs.
+#define DECAY_FLOOR_DIVISOR 512
+// Each epoch forgets this share of what was learned.
+#define FORGET_DIVISOR 16
+// Below this there is nothing worth a look at the clock.
+#define TENDED_HEAP_MIN (512 * KIB)
+
+// Threads update these without a lock: a lost update shifts a heuristic a little, and no more.
+static struct {
+    _Alignas(CACHE_LINE) _Atomic uint64_t epoch;
+    _Atomic size_t learned;            // the allowance that refaults have earned
+    _Atomic size_t lately_released;    // and not yet wanted back
+    _Atomic size_t charged_seen;       // footprint.charged when that was last settled
+    _Atomic size_t lowest[IDLE_KINDS]; // the least idle memory in this epoch
+    _Atomic size_t latest[IDLE_KINDS]; // about the idle memory at the last call
+} policy;
+
+static struct {
+    struct lock lock;
+    size_t lowest[IDLE_KINDS][WINDOW_EPOCHS]; // of past epochs
+} decay;
+
+static size_t release_kind(enum idle_kind kind, size_t bytes) {
+    return kind == IDLE_IN_SPANS ? span_release(bytes) : depots_release(bytes);
+}
+
+static void note_released(size_t bytes) {
+    if (!relaxed_add(&policy.lately_released, bytes)) {
+        relaxed_store(&policy.charged_seen, relaxed_load(&footprint.charged));
+    }
+}
+
+static void learn_from_refaults(void) {
+    size_t lately = relaxed_load(&policy.lately_released);
+    size_t charged = relaxed_load(&footprint.charged);
+    size_t wanted_back = min_size(lately, sub_or_zero(charged, relaxed_load(&policy.charged_seen)));
+    if (wanted_back) {
+        relaxed_store(&policy.charged_seen, charged);
+        relaxed_store(&policy.lately_released, lately - wanted_back);
+        // Twice, since an excess is released down to half the allowance.
+        owner_add(&policy.learned, 2 * wanted_back);
+    }
+}
+
+static size_t allowance(void) {
+    size_t kept = option_get(OPTION_KEEP);
+    switch (option_get(OPTION_RELEASE)) {
+    case RELEASE_NEVER:
+        return SIZE_MAX;
+    case RELEASE_EAGER:
+        return kept;
+    default:
+        return kept + ALLOWANCE_BASE + footprint_used() / ALLOWANCE_DIVISOR +
+               (huge_pages_apply() ? ALLOWANCE_FOR_HUGE_PAGES : 0) + relaxed_load(&policy.learned);
+    }
+}
+
+// Whole spans first: they take fewer system calls.
+static void release_idle(size_t bytes) {
+    size_t released = span_release(bytes);
+    if (released < bytes) {
+        released += depots_release(bytes - released);
+    }
+    note_released(released);
+    // What the kernel refuses must not be tried again on every call.
+    if (released < bytes / 2) {
+        owner_add(&policy.learned, 2 * (bytes - released));
+    }
+}
+
+bool release_step(size_t bytes) {
+    learn_from_refaults();
+    size_t excess = sub_or_zero(footprint_idle(), allowance());
+    if (excess) {
+        release_idle(min_size(excess, bytes));
+    }
+    return footprint_idle() > allowance();
+}
+
+bool release_is_under_way(void) {
+    return relaxed_load(&policy.lately_released) > relaxed_load(&policy.learned) ||
+           !relaxed_load(&policy.learned);
+}
+
+static size_t forget(size_t bytes, size_t epochs) {
+    for (size_t epoch = 0; epoch < min_size(epochs, 4 * FORGET_DIVISOR); epoch++) {
+        bytes -= bytes / FORGET_DIVISOR;
+    }
+    return bytes < UNIT_SIZE ? 0 : bytes;
+}
+
+// Closes the epochs before `now`, and returns the bytes that were idle all through the window.
+static size_t window_advance(enum idle_kind kind, uint64_t before, uint64_t now) {
+    size_t *past = decay.lowest[kind];
+    size_t idle = relaxed_load(&footprint.idle[kind]);
+    past[before % WINDOW_EPOCHS] = min_size(idle, relaxed_load(&policy.lowest[kind]));
+    // No slow path ran in the epochs between, so nothing changed.
+    for (uint64_t epoch = max_size(before + 1, sub_or_zero(now, WINDOW_EPOCHS)); epoch < now;
+         epoch++) {
+        past[epoch % WINDOW_EPOCHS] = min_size(idle, relaxed_load(&policy.latest[kind]));
+    }
+    relaxed_store(&policy.lowest[kind], idle);
+    size_t stale = idle;
+    for (size_t index = 0; index < WINDOW_EPOCHS; index++) {
+        stale = min_size(stale, past[index]);
+    }
+    return stale;
+}
+
+static void decay_run(uint64_t before, uint64_t now) {
+    size_t learned = relaxed_load(&policy.learned);
+    learned = max_size(forget(learned, now - before), min_size(learned, footprint_idle()));
+    relaxed_store(&policy.lately_released,
+                  forget(relaxed_load(&policy.lately_released), now - before));
+    recyclers_drain(false);
+    size_t floor = (option_get(OPTION_KEEP) + footprint_used() / DECAY_FLOOR_DIVISOR) / IDLE_KINDS;
+    for (enum idle_kind kind = 0; kind < IDLE_KINDS; kind++) {
+        size_t stale = sub_or_zero(window_advance(kind, before, now), floor);
+        if (stale && option_get(OPTION_RELEASE) != RELEASE_NEVER) {
+            size_t released = release_kind(kind, stale);
+            learned = sub_or_zero(learned, 2 * released);
+            for (size_t index = 0; index < WINDOW_EPOCHS; index++) {
+                decay.lowest[kind][index] = sub_or_zero(decay.lowest[kind][index], stale);
+            }
+        }
+    }
+    relaxed_store(&policy.learned, learned);
+}
+
+static void decay_try(uint64_t now) {
+    if (!lock_try(&decay.lock)) {
+        return;
+    }
+    uint64_t before = relaxed_load(&policy.epoch);
+    if (now > before) {
+        relaxed_store(&policy.epoch, now);
+        decay_run(before, now);
+    }
+    lock_release(&decay.lock);
+    if (now / WINDOW_EPOCHS > before / WINDOW_EPOCHS) {
+        caches_drop_spares();
+        record_release();
+    }
+}
+
+// Stores only when the figure has moved by a share, since every thread reads this cache line.
+static void watch_idle(void) {
+    for (enum idle_kind kind = 0; kind < IDLE_KINDS; kind++) {
+        size_t idle = relaxed_load(&footprint.idle[kind]);
+        size_t latest = relaxed_load(&policy.latest[kind]);
+        if (idle < relaxed_load(&policy.lowest[kind])) {
+            relaxed_store(&policy.lowest[kind], idle);
+        }
+        if (idle > latest + latest / 8 || idle < latest - latest / 8) {
+            relaxed_store(&policy.latest[kind], idle);
+        }
+    }
+}
+
+struct release_news release_tend(void) {
+    struct release_news news = {0};
+    if (relaxed_load(&footprint.peak) < TENDED_HEAP_MIN) {
+        return news;
+    }
+    learn_from_refaults();
+    news.time = os_milliseconds();
+    if (unlikely(news.time / EPOCH_MS > relaxed_load(&policy.epoch))) {
+        decay_try(news.time / EPOCH_MS);
+    }
+    size_t allowed = allowance();
+    if (unlikely(footprint_idle() > allowed)) {
+        news.heap_shrank = option_get(OPTION_RELEASE) == RELEASE_AUTO && release_is_under_way();
+        if (news.heap_shrank) {
+            recyclers_drain(true);
+        }
+        release_idle(sub_or_zero(footprint_idle(), allowed / 2));
+        record_release();
+    }
+    watch_idle();
+    return news;
+}
+
+size_t release_everything(void) {
+    recyclers_drain(true);
+    caches_drop_spares();
+    depots_drop_empty_pools();
+    relaxed_store(&policy.learned, 0);
+    return span_release(relaxed_load(&footprint.idle[IDLE_IN_SPANS])) + depots_release(SIZE_MAX) +
+           record_release();
+}
+
+void release_visit_locks(lock_visitor *visit) {
+    visit(&decay.lock);
+}

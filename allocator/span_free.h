@@ -1,0 +1,48 @@
+// The span heap's inside: its free spans and its segments. Callers hold `span_lock`.
+#pragma once
+
+#include "span.h"
+
+extern HIDDEN struct lock span_lock;
+
+// The best fit, or NULL. A warm span has resident pages, and so saves faults.
+struct span *free_span_find(size_t size, size_t alignment, bool warm);
+struct span *free_span_largest(bool warm);
+// Bytes in all free spans.
+size_t free_span_total(void);
+// Bytes of whole resident pages in one.
+size_t free_span_idle(const struct span *span);
+
+// Files a span, whose `cold` is set, as free, and returns what it became with its neighbours.
+struct span *free_span_add(struct span *span);
+// Cuts `part` out of a free span and returns it, held, with `cold` set for the pages that it
+// touches. Unless `part` is whole pages, the caller must mark those resident before it unlocks.
+// Returns NULL, and changes nothing, if there is no memory for records.
+struct span *free_span_carve(struct span *hole, struct range part);
+
+// A held span with no neighbours, or NULL.
+struct span *span_record_new(struct range range);
+void span_record_delete(struct span *span);
+// Cuts a held span in two and returns the second part, or NULL.
+struct span *span_split(struct span *span, size_t size);
+// Makes the held span behind this one part of it.
+void span_absorb_next(struct span *span);
+
+// A segment is a run of spans in mapped memory. The main one grows upwards, at its frontier.
+
+// Maps more of the main segment, and returns a free span in which the request fits, or NULL.
+struct span *segment_extend(size_t size, size_t alignment);
+// The same in a segment of its own, which mremap can later move.
+struct span *segment_add(size_t size, size_t alignment);
+// Whether one more segment keeps the process far below vm.max_map_count.
+bool segment_is_affordable(void);
+// Whether nothing but free memory lies between this span and the frontier.
+bool segment_ends_after(const struct span *span);
+// Moves a block that is a whole segment to a bigger one.
+bool segment_remap(struct span *span, size_t size);
+// Unmaps a free span that is a whole segment, or a long end of the main one.
+void segment_trim(struct span *hole);
+
+INLINE bool span_is_segment(const struct span *span) {
+    return !span->before && !span->after;
+}

@@ -1,0 +1,62 @@
+// Gives the idle pages of free spans back to the OS.
+#include "footprint.h"
+#include "span_free.h"
+
+// Locked memory cannot be released. A few such spans are passed over; more means mlockall.
+#define REFUSALS_TOLERATED 8
+
+// The end of the hole, since blocks are carved from the start. It is cut at a huge page's edge
+// where it can be, so that what stays keeps its huge pages.
+static struct range part_to_release(const struct span *hole, size_t bytes) {
+    struct range pages = range_inner(span_range(hole), os_page_size);
+    struct range part = map_resident_tail(pages, bytes);
+    if (bytes >= HUGE_PAGE_SIZE) {
+        part = range_overlap(pages, range_outer(part, HUGE_PAGE_SIZE));
+    }
+    return part;
+}
+
+// Holds the part, so that nobody is given it, and drops the lock while the kernel works.
+static bool part_discard(struct span *part) {
+    struct range pages = span_range(part);
+    lock_release(&span_lock);
+    bool discarded = os_discard(pages);
+    map_discard_spans(pages);
+    lock_acquire(&span_lock);
+    if (discarded) {
+        map_set_resident(pages, false);
+        footprint_credit(part->size - part->cold);
+        part->cold = part->size;
+    }
+    return discarded;
+}
+
+size_t span_release(size_t bytes) {
+    struct span *refused[REFUSALS_TOLERATED];
+    size_t refusals = 0;
+    size_t released = 0;
+    lock_acquire(&span_lock);
+    while (released < bytes && refusals < REFUSALS_TOLERATED) {
+        struct span *hole = free_span_largest(true);
+        struct span *part =
+            hole ? free_span_carve(hole, part_to_release(hole, bytes - released)) : NULL;
+        if (!part) {
+            break;
+        }
+        size_t resident = part->size - part->cold;
+        if (part_discard(part)) {
+            released += resident;
+            hole = free_span_add(part);
+            if (!free_span_idle(hole)) {
+                segment_trim(hole);
+            }
+        } else {
+            refused[refusals++] = part;
+        }
+    }
+    while (refusals) {
+        segment_trim(free_span_add(refused[--refusals]));
+    }
+    lock_release(&span_lock);
+    return released;
+}

@@ -1,0 +1,181 @@
+// Maps, moves and unmaps the memory that spans live in.
+#include "footprint.h"
+#include "span_free.h"
+
+// The main segment grows by an eighth, so that little of an address-space limit goes unused.
+#define GROWTH_DIVISOR 8
+#define GROWTH_MAX (64 * MIB)
+#define SEGMENT_LIMIT 4096
+// Unmapping inside a segment splits the kernel's mapping; smaller holes are not worth one.
+#define HOLE_UNMAP_MIN MIB
+
+// An empty held span just behind the main segment's last.
+static struct span frontier;
+static size_t segment_count;
+
+bool segment_is_affordable(void) {
+    return segment_count < SEGMENT_LIMIT;
+}
+
+bool segment_ends_after(const struct span *span) {
+    const struct span *next = span->after;
+    return next == &frontier || (next && next->is_free && next->after == &frontier);
+}
+
+static bool range_register(struct range range) {
+    if (!map_cover(range) || !footprint_charge_metadata(map_overhead(range_size(range)))) {
+        return false;
+    }
+    map_tag_units(range, TAG_SPANS);
+    owner_add(&footprint.mapped, range_size(range));
+    return true;
+}
+
+// For a range whose tags were changed before it was unmapped: afterwards, the addresses may be
+// another allocator's.
+static void range_unregister(struct range range, size_t resident) {
+    map_set_resident(range, false);
+    footprint_credit(resident);
+    footprint_credit_metadata(map_overhead(range_size(range)));
+    owner_sub(&footprint.mapped, range_size(range));
+}
+
+static bool hole_unmap(struct span *hole, struct range units) {
+    struct span *span = range_size(units) ? free_span_carve(hole, units) : NULL;
+    if (!span) {
+        return false;
+    }
+    map_tag_units(units, TAG_UNMAPPED);
+    if (!os_unmap(units)) {
+        map_tag_units(units, TAG_SPANS);
+        free_span_add(span);
+        return false;
+    }
+    range_unregister(units, span->size - span->cold);
+    if (span->after == &frontier) {
+        frontier.start = span->start;
+        frontier.before = span->before;
+    } else if (span->after) {
+        span->after->before = NULL;
+    }
+    if (span->before) {
+        span->before->after = span->after == &frontier ? &frontier : NULL;
+    }
+    segment_count += span->before && span->after && span->after != &frontier;
+    segment_count -= span_is_segment(span);
+    span_record_delete(span);
+    return true;
+}
+
+void segment_trim(struct span *hole) {
+    struct range range = span_range(hole);
+    if (span_is_segment(hole)) {
+        hole_unmap(hole, range_inner(range, UNIT_SIZE));
+    } else if (hole->after == &frontier && hole->size > 2 * GROWTH_MAX) {
+        hole_unmap(hole,
+                   (struct range){align_up(range.start + GROWTH_MAX, HUGE_PAGE_SIZE), range.end});
+    }
+}
+
+// Under an address-space limit, scattered free spans can pay for one big mapping.
+static bool holes_unmap(size_t needed) {
+    if (free_span_total() < needed / 2) {
+        return false;
+    }
+    size_t unmapped = 0;
+    while (unmapped < needed && segment_is_affordable()) {
+        struct span *cold = free_span_largest(false);
+        struct span *hole = free_span_largest(true);
+        hole = cold && (!hole || cold->size > hole->size) ? cold : hole;
+        struct range units = hole ? range_inner(span_range(hole), UNIT_SIZE) : (struct range){0};
+        if (range_size(units) < HOLE_UNMAP_MIN || !hole_unmap(hole, units)) {
+            break;
+        }
+        unmapped += range_size(units);
+    }
+    return unmapped > 0;
+}
+
+// A held, cold span with no neighbours, or NULL.
+static struct span *span_map(size_t size, size_t alignment, uintptr_t hint) {
+    uintptr_t start = os_map(size, alignment, hint);
+    if (!start) {
+        return NULL;
+    }
+    struct range range = {start, start + size};
+    struct span *span = span_record_new(range);
+    if (span && range_register(range)) {
+        span->cold = size;
+        return span;
+    }
+    if (span) {
+        span_record_delete(span);
+    }
+    os_unmap(range);
+    return NULL;
+}
+
+struct span *segment_add(size_t size, size_t alignment) {
+    size = align_up(size, UNIT_SIZE);
+    alignment = max_size(alignment, UNIT_SIZE);
+    struct span *span = span_map(size, max_size(alignment, HUGE_PAGE_SIZE), 0);
+    while (!span && !(span = span_map(size, alignment, 0)) && holes_unmap(size)) {
+    }
+    segment_count += span != NULL;
+    return span ? free_span_add(span) : NULL;
+}
+
+struct span *segment_extend(size_t size, size_t alignment) {
+    uintptr_t end = frontier.start ? frontier.start : os_heap_base();
+    size_t needed = align_up(size + sub_or_zero(alignment, UNIT_SIZE), UNIT_SIZE);
+    size_t step = min_size(relaxed_load(&footprint.mapped) / GROWTH_DIVISOR, GROWTH_MAX);
+    step = align_up(end + max_size(step, needed), HUGE_PAGE_SIZE) - end;
+    struct span *span = span_map(step, UNIT_SIZE, end);
+    while (!span && !(span = span_map(needed, UNIT_SIZE, end)) && holes_unmap(needed)) {
+    }
+    if (!span) {
+        return NULL;
+    }
+    if (frontier.before) {
+        bool adjoins = span->start == frontier.start;
+        span->before = adjoins ? frontier.before : NULL;
+        frontier.before->after = adjoins ? span : NULL;
+        segment_count += !adjoins;
+    }
+    span->after = &frontier;
+    frontier.before = span;
+    frontier.start = span_range(span).end;
+    return free_span_add(span);
+}
+
+bool segment_remap(struct span *span, size_t size) {
+    size = align_up(size, UNIT_SIZE);
+    size_t added = size - span->size;
+    if (!footprint_charge(added)) {
+        return false;
+    }
+    struct span *target = span_map(size, HUGE_PAGE_SIZE, 0);
+    if (!target) {
+        footprint_credit(added);
+        return false;
+    }
+    struct range from = span_range(span);
+    struct range to = span_range(target);
+    span_record_delete(target);
+    relaxed_store(map_span(from.start), NULL);
+    map_tag_units(from, TAG_UNMAPPED);
+    bool moved = os_remap(from, to);
+    if (moved) {
+        range_unregister(from, 0);
+        map_set_resident(to, true);
+        span->start = to.start;
+        span->size = size;
+    } else {
+        map_tag_units(from, TAG_SPANS);
+        map_tag_units(to, TAG_UNMAPPED);
+        os_unmap(to);
+        range_unregister(to, added);
+    }
+    relaxed_store(map_span(span->start), span);
+    return moved;
+}

@@ -1,0 +1,71 @@
+#include "units.h"
+
+#include "footprint.h"
+#include "heap.h"
+#include "process.h"
+
+#include <errno.h>
+
+// What callers count pages in, whatever the kernel's are.
+#define CALLER_PAGE (4 * KIB)
+
+static _Atomic size_t bytes_in_use;
+
+size_t units_in_use(void) {
+    return relaxed_load(&bytes_in_use);
+}
+
+static void units_assign(struct range units, void *owner, int tag) {
+    for (uintptr_t unit = units.start; unit < units.end; unit += UNIT_SIZE) {
+        *map_owner(unit) = owner;
+    }
+    map_tag_units(units, tag);
+}
+
+void *units_acquire(size_t count, size_t alignment, void *owner) {
+    process_start_heap();
+    struct span_request request = {count * UNIT_SIZE, max_size(alignment, UNIT_SIZE), SPAN_UNITS,
+                                   false, NULL};
+    struct span *span = NULL;
+    if (count && count <= SPAN_MAX / UNIT_SIZE && alignment <= SPAN_MAX &&
+        !(span = span_take(&request))) {
+        heap_trim();
+        span = span_take(&request);
+    }
+    if (!span) {
+        errno = ENOMEM;
+        return NULL;
+    }
+    units_assign(span_range(span), owner, TAG_OWNED);
+    relaxed_add(&bytes_in_use, span->size);
+    return (void *)span->start;
+}
+
+void units_release(void *start) {
+    struct span *span = span_starting_at((uintptr_t)start);
+    units_assign(span_range(span), NULL, TAG_SPANS);
+    relaxed_sub(&bytes_in_use, span->size - map_cold_bytes(span_range(span)));
+    span_give(span);
+}
+
+void units_discard(void *unit, uint16_t pages) {
+    size_t per_page = os_page_size / CALLER_PAGE;
+    page_mask whole = 0;
+    for (size_t page = 0; page < UNIT_SIZE >> os_page_shift; page++) {
+        if (!(~(uint64_t)pages & bit_range(page * per_page, (page + 1) * per_page - 1))) {
+            whole |= (page_mask)(1U << page);
+        }
+    }
+    relaxed_sub(&bytes_in_use, page_mask_bytes(map_discard_pages((uintptr_t)unit, whole)));
+}
+
+bool units_restore(void *unit) {
+    struct range pages = {(uintptr_t)unit, (uintptr_t)unit + UNIT_SIZE};
+    size_t cold = map_cold_bytes(pages);
+    if (!footprint_charge(cold) && !(heap_trim() && footprint_charge(cold))) {
+        return false;
+    }
+    map_set_resident(pages, true);
+    relaxed_add(&bytes_in_use, cold);
+    return true;
+}

@@ -1,0 +1,11 @@
+// Lends whole units to the layers that lay out their own blocks: see <binned/private.h>.
+#pragma once
+
+#include "base.h"
+
+void *units_acquire(size_t count, size_t alignment, void *owner);
+void units_release(void *start);
+void units_discard(void *unit, uint16_t pages);
+bool units_restore(void *unit);
+// Their resident bytes.
+size_t units_in_use(void);
