@@ -21,6 +21,7 @@ Test(programs, python) {
         "    print(*processes.map(job, range(4)), sep=\"\\n\")\n"
         "'");
     cr_assert_eq(occurrences(output, "\n"), 12);
+    expect_served("python3", 4);
 }
 
 Test(programs, sqlite) {
@@ -39,6 +40,7 @@ Test(programs, sqlite) {
         "pragma integrity_check;\"\n"
         "cksum rows.db");
     cr_assert(strstr(output, "\nok\n"));
+    expect_served("sqlite3", 16);
 }
 
 Test(programs, git) {
@@ -60,6 +62,7 @@ Test(programs, git) {
         "../log\n"
         "cksum ../log; $git log --oneline");
     cr_assert_eq(occurrences(output, "Step"), 6);
+    expect_served("git", 1);
 }
 
 // make, the compiler, the assembler and the linker all run on the shim.
@@ -68,11 +71,15 @@ Test(programs, parallel_build_of_this_project) {
                        "CXXFLAGS=-Og $PWD/libbinned-malloc.so $PWD/libbinned.so $PWD/libbinned.a\n"
                        "nm -D libbinned-malloc.so | grep ' T malloc$'\n"
                        "cksum libbinned-malloc.so libbinned.so libbinned.a");
+    FOR_WORDS(program, "make", "\\(cc1\\|clang.*\\)", "[^)]*ld[^)]*") {
+        expect_served(program, 0);
+    }
 }
 
 Test(programs, cxx_that_throws) {
     must(CXX_COMPILER " " OBJECTS "/programs/throws.cpp.o -o throws");
     cr_assert_eq(occurrences(compare_with_glibc("$preloaded ../throws"), "to the bottom"), 4);
+    expect_served("throws", 4);
 }
 
 static int free_port(void) {
@@ -115,4 +122,5 @@ static const char redis_script[] =
 
 Test(programs, redis) {
     compare_with_glibc(text("port=%d\n%s", free_port(), redis_script));
+    expect_served("redis-server", 8);
 }

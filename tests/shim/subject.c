@@ -58,8 +58,14 @@ const char *compare_with_glibc(const char *script) {
     cr_assert_str_not_empty(expected);
     cr_assert_str_eq(actual, expected, "%s\nprinted:\n%s\nbut on glibc:\n%s", script, actual,
                      expected);
-    if (!getenv("TEST_PRELOAD")) {
-        must("grep -q '^" STATS_HEADING "' stats/of.*");
-    }
+    expect_served("[^)]*", 0);
     return actual;
+}
+
+void expect_served(const char *program, int mebibytes) {
+    if (!getenv("TEST_PRELOAD")) {
+        must("grep -l '^" STATS_HEADING "[0-9]* (%s)' stats/of.* | xargs -r cat | "
+             "awk '$1 == \"all\" && $NF > %d * 1024 { found = 1 } END { exit !found }'",
+             program, mebibytes);
+    }
 }

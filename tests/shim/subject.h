@@ -36,8 +36,10 @@ struct shell_result probe_with(const char *before, const char *arguments);
 
 // Runs the script on glibc and on the subject, each time in an empty folder of the same name, and
 // compares the output. The script puts `$preloaded` before each program under test.
-// Returns the output. Statistics files are left in stats/.
+// Returns the output.
 const char *compare_with_glibc(const char *script);
+// In that script, a process of this name had Binned as its malloc, and a peak above this size.
+void expect_served(const char *program, int mebibytes);
 
 // Loops over the strings, with `word` set to each in turn.
 #define FOR_WORDS(word, ...)                                                           \

@@ -1,7 +1,9 @@
 #include "probe.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/wait.h>
+#include <time.h>
 
 enum { DEADLOCK_SECONDS = 20 };
 
@@ -11,6 +13,14 @@ const size_t sizes[SIZE_COUNT] = {0,    1,    16,    24,       100,    1000,    
                                   8192, 8193, 20000, 64 * KIB, 300000, 3 * MIB, 40 * MIB};
 
 static bool probe_found;
+
+// Not alarm(): the thread that hangs may be one that blocks signals.
+static void deadline_start(void) {
+    timer_t timer;
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
+    CHECK(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
+    timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_sec = DEADLOCK_SECONDS}, NULL);
+}
 
 static void probes_run(char **words, bool early) {
     CHECK(words[1]);
@@ -27,7 +37,7 @@ static void probes_run(char **words, bool early) {
 
 static void before_constructors(int count, char **words) {
     (void)count;
-    alarm(DEADLOCK_SECONDS);
+    deadline_start();
     probes_run(words, true);
 }
 __attribute__((used, section(".preinit_array"))) static void (*const preinit)(int, char **) =
@@ -133,7 +143,7 @@ void child_run(void (*in_child)(void)) {
     pid_t child = fork();
     CHECK(child >= 0);
     if (child == 0) {
-        alarm(DEADLOCK_SECONDS);
+        deadline_start();
         in_child();
         _exit(0);
     }
