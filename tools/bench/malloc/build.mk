@@ -7,7 +7,7 @@ BENCH_PROGRAMS += $(BENCH_MALLOC_PROGRAMS)
 
 # Knowing what these functions do, a compiler may drop a call, or a write to a block.
 $(call flags,$(BENCH_MALLOC)/%,$(addprefix -fno-builtin-,malloc calloc realloc free) \
-	-DSOURCE_DIR='"$(CURDIR)"' -DTINY_PROGRAM='"$(abspath $(BUILD))/bench/tiny"')
+	-DSOURCE_DIR='"$(CURDIR)"' -DBENCH_DIR='"$(abspath $(BUILD))/bench"')
 
 $(BUILD)/bench/workload: $(call objects,$(WORKLOAD_SOURCES))
 	@mkdir -p $(@D)

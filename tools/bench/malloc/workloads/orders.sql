@@ -1,6 +1,6 @@
 -- Fills, indexes, queries, rewrites and thins out a database in memory.
-PRAGMA temp_store = MEMORY;
-CREATE TABLE orders(id INTEGER PRIMARY KEY, customer TEXT, amount INTEGER, note TEXT);
+CREATE TABLE orders(
+  id INTEGER PRIMARY KEY, customer TEXT NOT NULL, amount INTEGER NOT NULL, note TEXT NOT NULL);
 
 -- random() takes no seed, so this is a Lehmer generator.
 WITH RECURSIVE draw(id, bits) AS (

@@ -1,13 +1,10 @@
 #include "programs.h"
 
 #include "harness.h"
-#include "sizes.h"
-#include "tools/bench/random.h"
 
 #include <errno.h>
 #include <spawn.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -58,10 +55,12 @@ void lua_run(const struct params *params) {
                    number_text("", params->seed));
 }
 
+// The pragma comes first because it drops the parameters.
 void sqlite_run(const struct params *params) {
     static const char script[] = ".read '" SCRIPTS "orders.sql'";
     PROGRAM_BECOME("sqlite3", "-bail", "-init", "/dev/null",
-                   ":memory:", number_text(".parameter set @rows ", params->ops),
+                   ":memory:", "PRAGMA temp_store = MEMORY",
+                   number_text(".parameter set @rows ", params->ops),
                    number_text(".parameter set @longest ", params->max),
                    number_text(".parameter set @seed ", params->seed), script);
 }
@@ -78,50 +77,8 @@ void redis_run(const struct params *params) {
                    "allkeys-lru");
 }
 
-static void redis_write(FILE *client, const char *const *words, const size_t *sizes, size_t count) {
-    fprintf(client, "*%zu\r\n", count);
-    for (size_t i = 0; i < count; i++) {
-        size_t size = sizes[i] ? sizes[i] : strlen(words[i]);
-        fprintf(client, "$%zu\r\n", size);
-        fwrite(words[i], 1, size, client);
-        fputs("\r\n", client);
-    }
-}
-
-void redis_load(const struct params *params) {
-    static const struct {
-        const char *name;
-        char kind;  // starts the key, since a key holds one type
-        bool value; // whether one follows the key
-    } commands[] = {{"SET", 's', true},
-                    {"SET", 's', true},
-                    {"GET", 's', false},
-                    {"APPEND", 's', true},
-                    {"RPUSH", 'l', true}};
-    struct sizes sizes;
-    sizes_sample(&sizes, params);
-    char *value = memset(scratch_map(params->max, 1), 'v', params->max);
-    FILE *client = popen("redis-cli -s " REDIS_SOCKET " --pipe", "w");
-    if (!client) {
-        err(EXIT_FAILURE, "cannot run redis-cli");
-    }
-    uint64_t random = params->seed;
-    for (size_t done = 0; done < params->ops; done++) {
-        size_t choice = random_below(&random, sizeof commands / sizeof *commands);
-        uint64_t bits = random_next(&random);
-        char key[32];
-        snprintf(key, sizeof key, "%c:%zu", commands[choice].kind,
-                 (size_t)random_scale(bits, params->blocks));
-        redis_write(client, (const char *[]){commands[choice].name, key, value},
-                    (size_t[]){0, 0, sizes_pick(&sizes, bits)}, commands[choice].value ? 3 : 2);
-    }
-    if (pclose(client) != 0) {
-        errx(EXIT_FAILURE, "Redis did not carry out every command");
-    }
-}
-
 void starts_run(const struct params *params) {
-    static char tiny[] = TINY_PROGRAM;
+    static char tiny[] = BENCH_DIR "/tiny";
     for (size_t done = 0; done < params->ops; done++) {
         pid_t child;
         errno = posix_spawn(&child, tiny, NULL, NULL, (char *[]){tiny, NULL}, environ);
