@@ -12,9 +12,12 @@ Test(cxx, every_form_allocates_throws_and_calls_the_handler) {
     }
 }
 
+// With -static-libstdc++ the linker takes the shim's operators, so the process has no others.
 Test(cxx, the_program_is_linked_to_the_shim) {
-    must(CXX_COMPILER " " OPERATORS " " LINK_BUILT "-lbinned-malloc -o operators");
-    must("BINNED_STATS_FILE=stats ./operators && test -s stats.*");
+    FOR_WORDS(flags, "", "-static-libstdc++") {
+        must(CXX_COMPILER " " OPERATORS " " LINK_BUILT "-lbinned-malloc %s -o operators", flags);
+        must("rm -f stats.*; BINNED_STATS_FILE=stats ./operators && test -s stats.*");
+    }
 }
 
 Test(cxx, a_c_program_loads_a_cxx_plugin) {

@@ -45,8 +45,7 @@ Test(install, destdir_stages_a_package) {
     must("test ! -e prefix");
     cr_assert_str_empty(must("grep -r stage stage/$PWD/prefix/lib/pkgconfig; "
                              "find stage -lname '*stage*'"));
-    cr_assert_str_empty(must("cd stage/$PWD/prefix && find . -mindepth 1 ! -perm -o=r"),
-                        "some files are not for all users to read");
+    cr_assert_str_empty(must("cd stage/$PWD/prefix && find . -mindepth 1 ! -perm -o=r"));
 
     must("mv stage/$PWD/prefix prefix");
     cr_assert_str_empty(must("find stage ! -type d"));

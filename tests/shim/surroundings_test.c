@@ -67,7 +67,10 @@ Test(surroundings, plugins_have_tls) {
 }
 
 Test(surroundings, address_space_is_limited) {
-    probe_with("ulimit -v 262144;", text("fill_limit %zu", 256 * MIB));
+    FOR_WORDS(policy, "auto", "eager", "never") {
+        probe_with(text("ulimit -v 262144; BINNED_RELEASE=%s", policy),
+                   text("fill_limit %zu", 256 * MIB));
+    }
 }
 
 // Strict overcommit is a setting of the whole machine. This limit counts the same mappings: all
