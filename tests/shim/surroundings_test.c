@@ -73,6 +73,16 @@ Test(surroundings, address_space_is_limited) {
     }
 }
 
+Test(surroundings, realloc_grows_within_a_limit) {
+    FOR_WORDS(limit, "ulimit -v 262144;", "ulimit -d 262144;") {
+        probe_with(limit, text("grow_to_limit %zu", 256 * MIB));
+    }
+}
+
+Test(surroundings, a_freed_burst_leaves_room_under_the_limit) {
+    probe_with("ulimit -v 262144;", text("map_after_burst %zu", 256 * MIB));
+}
+
 // Strict overcommit is a setting of the whole machine. This limit counts the same mappings: all
 // that are private and writable, MAP_NORESERVE or not.
 Test(surroundings, commitment_is_limited) {

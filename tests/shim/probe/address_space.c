@@ -3,7 +3,18 @@
 
 #include <sys/mman.h>
 
-// Argument: the limit that the test has set with ulimit.
+// Argument of these three: the limit that the test has set with ulimit.
+// In the later steps there is no room for both the old block and the new.
+PROBE(grow_to_limit) {
+    size_t step = number(arguments[0]) / 16;
+    char *block = NULL;
+    for (size_t size = step; size <= 12 * step; size += step) {
+        block = realloc(block, size);
+        CHECK(block && (size == step || block[size - step - 1] == 'g'));
+        block[size - 1] = 'g';
+    }
+}
+
 PROBE(fill_limit) {
     size_t most = number(arguments[0]) / 4 * 3;
     static const size_t block_sizes[] = {256, 100000};
@@ -14,9 +25,14 @@ PROBE(fill_limit) {
         chain_free(chain);
         free(block_filled(most, 'b'));
     }
-    // There is no room here for both the old block and the new.
-    void *block = realloc(block_filled(most - 16 * MIB, 'g'), most);
-    CHECK(block_holds(block, most - 16 * MIB, 'g'));
+    probe_grow_to_limit(arguments);
+}
+
+// Thread stacks, libraries and the program's own mappings come out of the same limit.
+PROBE(map_after_burst) {
+    size_t limit = number(arguments[0]);
+    chain_free(chain_allocate(5000, limit));
+    CHECK(mmap(NULL, limit / 2, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
 }
 
 #define ADDRESS_END ((uintptr_t)1 << 39)
