@@ -83,8 +83,8 @@ install: all
 	install -d $(DESTDIR)$(LIBDIR)/pkgconfig $(DESTDIR)$(INCLUDEDIR)
 	install -D -t $(DESTDIR)$(BINDIR) $(COMMANDS)
 	install -m 644 $(ARCHIVES:%=$(BUILD)/lib%.a) $(DESTDIR)$(LIBDIR)
-	cp -R --no-preserve=mode $(wildcard */include/binned) $(DESTDIR)$(INCLUDEDIR)
-	set -e; for name in $(LIBRARIES); do \
+	umask 022; cp -R --no-preserve=mode $(wildcard */include/binned) $(DESTDIR)$(INCLUDEDIR)
+	set -e; umask 022; for name in $(LIBRARIES); do \
 		install $(BUILD)/lib$$name.so.$(VERSION) $(DESTDIR)$(LIBDIR); \
 		ln -sf lib$$name.so.$(VERSION) $(DESTDIR)$(LIBDIR)/lib$$name.so.$(SOVERSION); \
 		ln -sf lib$$name.so.$(VERSION) $(DESTDIR)$(LIBDIR)/lib$$name.so; \

@@ -4,9 +4,12 @@
 #include "misuse.h"
 #include "span.h"
 
-// A bin is a stack of free blocks with a NULL below the lowest. One word holds the address of its
-// top and, in the low bits, the allocations left until the next tick. So counting costs the fast
-// path no load or store, and a bin of all zeros sends both paths to the slow one.
+// A bin is a stack of free blocks with a NULL below the lowest. Its top block is kept in the bin
+// itself: the program's first stores to a new block then wait for one load, not two, and so do
+// all the loads that the processor holds back behind them.
+//
+// One word holds the address of the top slot and, in the low bits, the allocations left until the
+// next tick. So counting costs no load or store, and a bin of zeros leads to the slow paths.
 #define TOP_SHIFT 16
 #define TOP_STEP ((uint64_t)sizeof(void *) << TOP_SHIFT)
 #define COUNTDOWN_MASK (((uint64_t)1 << TOP_SHIFT) - 1)
@@ -19,10 +22,15 @@ _Static_assert(SPAN_SLOT << 7 == CACHED_SPAN_MAX, "the buckets reach the largest
 enum miss { MISS_NONE, MISS_EMPTY, MISS_FULL };
 
 struct bin {
+    void *head; // what belongs in the top slot
+    _Atomic uint64_t top;
+    _Atomic uint64_t limit;    // a full bin's top
+    uint32_t reciprocal;       // from size_classes, to be near at hand
     _Atomic uint16_t capacity; // 0, or one less than a power of two
     uint8_t last_miss;
     bool draining; // its blocks pin far more than their size, so it is kept small
 };
+_Static_assert(sizeof(struct bin) == CACHE_LINE / 2, "a fast path touches one line of a cache");
 
 // Freed blocks that are too big for a pool.
 struct span_cache {
@@ -37,9 +45,6 @@ struct span_cache {
 
 // What is atomic here is so that statistics can read it.
 struct cache {
-    _Atomic uint64_t tops[CLASS_END];
-    _Atomic uint64_t limits[CLASS_END]; // a full bin's top
-    uint32_t reciprocals[CLASS_END];    // from size_classes, to be near at hand
     struct bin bins[CLASS_END];
     struct span_cache spans;
     _Atomic size_t span_bytes_in_use; // allocated less freed by this thread; may wrap
@@ -54,57 +59,57 @@ struct cache {
     const void *thread;   // the address of its owner's thread_cache
 };
 
-// Never NULL: a thread without a cache has one of all zeros.
+// NULL until the thread's first slow path, and again once it has ended.
 extern HIDDEN __thread struct cache *thread_cache __attribute__((tls_model("initial-exec")));
 
 // Returns NULL if the slow path must run.
-INLINE void *cache_pop(struct cache *cache, size_t size_class) {
-    uint64_t top = relaxed_load(&cache->tops[size_class]);
-    if (unlikely(!(top & COUNTDOWN_MASK))) {
+INLINE void *bin_pop(struct bin *bin) {
+    block_word *block = bin->head;
+    uint64_t top = relaxed_load(&bin->top);
+    if (unlikely(!block) || unlikely(!(top & COUNTDOWN_MASK))) {
         return NULL;
     }
     top -= TOP_STEP + 1;
-    block_word *block = *(void **)(top >> TOP_SHIFT);
-    if (unlikely(!block)) {
-        return NULL;
-    }
-    relaxed_store(&cache->tops[size_class], top);
+    relaxed_store(&bin->top, top);
+    bin->head = *(void **)(top >> TOP_SHIFT);
     *block = 0;
     return block;
 }
 
 // Returns false if the bin is full.
-INLINE bool cache_push(struct cache *cache, size_t size_class, void *block) {
+INLINE bool bin_push(struct bin *bin, void *block) {
     uintptr_t key = freed_key((uintptr_t)block);
-    uint64_t top = relaxed_load(&cache->tops[size_class]);
-    if (unlikely(top >= relaxed_load(&cache->limits[size_class]))) {
+    uint64_t top = relaxed_load(&bin->top);
+    if (unlikely(top >= relaxed_load(&bin->limit))) {
         return false;
     }
-    relaxed_store(&cache->tops[size_class], top + TOP_STEP);
-    *(void **)(top >> TOP_SHIFT) = block;
+    relaxed_store(&bin->top, top + TOP_STEP);
+    *(void **)(top >> TOP_SHIFT) = bin->head;
+    bin->head = block;
     *(block_word *)block = key;
     return true;
 }
 
+INLINE void *cache_try_allocate(size_t size_class) {
+    struct cache *cache = thread_cache;
+    return likely(cache) ? bin_pop(&cache->bins[size_class]) : NULL;
+}
+
 INLINE void *cache_try_malloc(size_t size) {
-    return likely(size <= SMALL_MAX) ? cache_pop(thread_cache, size_class_of(size)) : NULL;
+    return likely(size <= SMALL_MAX) ? cache_try_allocate(size_class_of(size)) : NULL;
 }
 
-// The class of a block in an ordinary pool that passes the checks for misuse, or CLASS_NONE.
-INLINE size_t cache_checked_class(const struct cache *cache, const void *block) {
-    uintptr_t address = (uintptr_t)block;
-    ptrdiff_t tag = map_tag(address);
-    if (unlikely(tag <= 0) || unlikely(!block_starts_at(address, cache->reciprocals[tag])) ||
-        unlikely(*(const block_word *)block == freed_key(address))) {
-        return CLASS_NONE;
-    }
-    return (size_t)tag;
-}
-
+// Takes a block of an ordinary pool that passes the checks for misuse.
 INLINE bool cache_try_free(void *block) {
     struct cache *cache = thread_cache;
-    size_t size_class = cache_checked_class(cache, block);
-    return likely(size_class) && cache_push(cache, size_class, block);
+    uintptr_t address = (uintptr_t)block;
+    ptrdiff_t tag = map_tag(address);
+    if (unlikely(tag <= 0) || unlikely(!cache)) {
+        return false;
+    }
+    struct bin *bin = &cache->bins[tag];
+    return likely(block_starts_at(address, bin->reciprocal)) &&
+           likely(*(const block_word *)block != freed_key(address)) && bin_push(bin, block);
 }
 
 // The slow paths. `cache` is NULL for a thread that cannot have one.
@@ -125,8 +130,8 @@ INLINE void cache_shrink(struct cache *cache, unsigned shift) {
 }
 
 // Close, not exact, for another thread's cache.
-INLINE size_t cache_count(const struct cache *cache, size_t size_class) {
-    uint64_t room = (relaxed_load(&cache->limits[size_class]) >> TOP_SHIFT) -
-                    (relaxed_load(&cache->tops[size_class]) >> TOP_SHIFT);
-    return sub_or_zero(relaxed_load(&cache->bins[size_class].capacity), room / sizeof(void *));
+INLINE size_t bin_count(const struct bin *bin) {
+    uint64_t room =
+        (relaxed_load(&bin->limit) >> TOP_SHIFT) - (relaxed_load(&bin->top) >> TOP_SHIFT);
+    return sub_or_zero(relaxed_load(&bin->capacity), room / sizeof(void *));
 }

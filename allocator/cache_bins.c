@@ -21,18 +21,21 @@
 // A flush that leaves this many times its own size idle came from the last blocks of their pages.
 #define PINNING_FACTOR 8
 
-static size_t bin_capacity(const struct cache *cache, size_t size_class) {
-    return relaxed_load(&cache->bins[size_class].capacity);
+static size_t bin_capacity(const struct bin *bin) {
+    return relaxed_load(&bin->capacity);
 }
 
-static void **bin_bottom(const struct cache *cache, size_t size_class) {
-    return (void **)(relaxed_load(&cache->limits[size_class]) >> TOP_SHIFT) -
-           bin_capacity(cache, size_class);
+// The bin's blocks as an array, oldest first. For a bin that has a capacity.
+static void **bin_blocks(struct bin *bin) {
+    *(void **)(relaxed_load(&bin->top) >> TOP_SHIFT) = bin->head;
+    return (void **)(relaxed_load(&bin->limit) >> TOP_SHIFT) - bin_capacity(bin) + 1;
 }
 
-static void bin_set_top(struct cache *cache, size_t size_class, void **top) {
-    uint64_t countdown = relaxed_load(&cache->tops[size_class]) & COUNTDOWN_MASK;
-    relaxed_store(&cache->tops[size_class], top ? (uint64_t)top << TOP_SHIFT | countdown : 0);
+static void bin_set_count(struct bin *bin, void **blocks, size_t count) {
+    void **top = blocks + count - 1;
+    bin->head = *top;
+    relaxed_store(&bin->top,
+                  (uint64_t)top << TOP_SHIFT | (relaxed_load(&bin->top) & COUNTDOWN_MASK));
 }
 
 // A stack too big for a record is a span, and keeps its address just past its end.
@@ -64,26 +67,30 @@ static void stack_free(void **stack, size_t capacity) {
 
 // The bin's blocks must fit. It stays as it is if there is no memory.
 static void bin_resize(struct cache *cache, size_t size_class, size_t capacity) {
-    size_t old_capacity = bin_capacity(cache, size_class);
-    size_t count = cache_count(cache, size_class);
+    struct bin *bin = &cache->bins[size_class];
+    size_t old_capacity = bin_capacity(bin);
+    size_t count = bin_count(bin);
     void **stack = NULL;
     if (capacity == old_capacity || (capacity && !(stack = stack_allocate(capacity)))) {
         return;
     }
+    if (old_capacity) {
+        void **blocks = bin_blocks(bin);
+        if (stack) {
+            memcpy(stack + 1, blocks, count * sizeof *stack);
+        }
+        stack_free(blocks - 1, old_capacity);
+    }
+    relaxed_store(&bin->capacity, (uint16_t)capacity);
     if (stack) {
         stack[0] = NULL;
+        relaxed_store(&bin->limit, (uint64_t)(stack + capacity) << TOP_SHIFT);
+        bin_set_count(bin, stack + 1, count);
+    } else {
+        relaxed_store(&bin->limit, 0);
+        relaxed_store(&bin->top, 0);
     }
-    if (stack && count) {
-        memcpy(stack + 1, bin_bottom(cache, size_class), count * sizeof *stack);
-    }
-    if (old_capacity) {
-        stack_free(bin_bottom(cache, size_class) - 1, old_capacity);
-    }
-    relaxed_store(&cache->bins[size_class].capacity, (uint16_t)capacity);
-    relaxed_store(&cache->limits[size_class],
-                  stack ? (uint64_t)(stack + 1 + capacity) << TOP_SHIFT : 0);
-    bin_set_top(cache, size_class, stack ? stack + 1 + count : NULL);
-    cache->reciprocals[size_class] = size_classes[size_class].reciprocal;
+    bin->reciprocal = size_classes[size_class].reciprocal;
     budget_adjust(cache, (capacity - old_capacity) * size_class_size(size_class));
 }
 
@@ -105,7 +112,7 @@ static bool bin_note_miss(struct cache *cache, size_t size_class, enum miss miss
     bin->draining &= miss == MISS_FULL;
 
     size_t size = size_class_size(size_class);
-    size_t capacity = bin_capacity(cache, size_class);
+    size_t capacity = bin_capacity(bin);
     size_t doubled = 2 * capacity + 1;
     if (!capacity) {
         bin_resize(cache, size_class, capacity_within(min_size(FIRST_BYTES / size, FIRST_MAX)));
@@ -119,35 +126,36 @@ static bool bin_note_miss(struct cache *cache, size_t size_class, enum miss miss
 }
 
 static void bin_refill(struct cache *cache, size_t size_class) {
+    struct bin *bin = &cache->bins[size_class];
     bool turned = bin_note_miss(cache, size_class, MISS_EMPTY);
-    size_t capacity = bin_capacity(cache, size_class);
+    size_t capacity = bin_capacity(bin);
     if (!capacity) {
         return;
     }
     size_t wanted = min_size(turned ? (capacity + 1) / 2 : capacity, batch_of(size_class) + 1);
-    void **bottom = bin_bottom(cache, size_class);
-    size_t count = recycler_take(cache->shard, size_class, bottom, capacity);
+    void **blocks = bin_blocks(bin);
+    size_t count = recycler_take(cache->shard, size_class, blocks, capacity);
     if (!count) {
-        count = depot_take(cache->shard, size_class, bottom + wanted, wanted);
+        count = depot_take(cache->shard, size_class, blocks + wanted, wanted);
         if (count < wanted) {
-            memmove(bottom, bottom + wanted - count, count * sizeof *bottom);
+            memmove(blocks, blocks + wanted - count, count * sizeof *blocks);
         }
     }
-    bin_set_top(cache, size_class, bottom + count);
+    bin_set_count(bin, blocks, count);
 }
 
 void *cache_allocate(struct cache *cache, size_t size_class) {
     if (cache) {
+        struct bin *bin = &cache->bins[size_class];
         cache_upkeep(cache);
-        if (!cache_count(cache, size_class)) {
+        if (!bin->head) {
             bin_refill(cache, size_class);
         }
-        uint64_t top = relaxed_load(&cache->tops[size_class]);
-        if (top && !(top & COUNTDOWN_MASK)) {
-            relaxed_store(&cache->tops[size_class], top + cache_next_countdown(cache));
+        if (bin->head && !(relaxed_load(&bin->top) & COUNTDOWN_MASK)) {
+            owner_add(&bin->top, cache_next_countdown(cache));
         }
-        if (top) {
-            return cache_pop(cache, size_class);
+        if (bin_capacity(bin)) {
+            return bin_pop(bin);
         }
     }
     void *block = NULL;
@@ -159,21 +167,23 @@ void *cache_allocate(struct cache *cache, size_t size_class) {
 
 // Flushes the oldest `count` blocks. Returns the bytes of the pages that this left idle.
 static size_t bin_flush(struct cache *cache, size_t size_class, size_t count, bool may_recycle) {
-    void **bottom = bin_bottom(cache, size_class);
-    size_t kept = cache_count(cache, size_class) - count;
+    struct bin *bin = &cache->bins[size_class];
+    void **blocks = bin_blocks(bin);
+    size_t kept = bin_count(bin) - count;
     size_t left_idle = 0;
-    if (!may_recycle || !recycler_give(cache->shard, size_class, bottom, count)) {
-        left_idle = depot_give(size_class, bottom, count);
+    if (!may_recycle || !recycler_give(cache->shard, size_class, blocks, count)) {
+        left_idle = depot_give(size_class, blocks, count);
     }
-    memmove(bottom, bottom + count, kept * sizeof *bottom);
-    bin_set_top(cache, size_class, bottom + kept);
+    memmove(blocks, blocks + count, kept * sizeof *blocks);
+    bin_set_count(bin, blocks, kept);
     return left_idle;
 }
 
 static void bin_make_room(struct cache *cache, size_t size_class) {
+    struct bin *bin = &cache->bins[size_class];
     bool turned = bin_note_miss(cache, size_class, MISS_FULL);
-    size_t capacity = bin_capacity(cache, size_class);
-    if (!capacity || cache_count(cache, size_class) < capacity) {
+    size_t capacity = bin_capacity(bin);
+    if (!capacity || bin_count(bin) < capacity) {
         return;
     }
     size_t count = turned ? (capacity + 1) / 2 : capacity;
@@ -181,19 +191,19 @@ static void bin_make_room(struct cache *cache, size_t size_class) {
     // A program that now stops calling would leave a page pinned by each block in the bin.
     if (!turned && left_idle > count * size_class_size(size_class) * PINNING_FACTOR &&
         release_is_under_way()) {
-        cache->bins[size_class].draining = true;
+        bin->draining = true;
         bin_resize(cache, size_class, capacity_within(capacity / 2));
     }
 }
 
 void cache_free(struct cache *cache, size_t size_class, void *block) {
-    if (cache && cache_push(cache, size_class, block)) {
+    if (cache && bin_push(&cache->bins[size_class], block)) {
         return;
     }
     if (cache) {
         bin_make_room(cache, size_class);
     }
-    if (!cache || !cache_push(cache, size_class, block)) {
+    if (!cache || !bin_push(&cache->bins[size_class], block)) {
         *(block_word *)block = freed_key((uintptr_t)block);
         depot_give(size_class, &block, 1);
     }
@@ -202,11 +212,11 @@ void cache_free(struct cache *cache, size_t size_class, void *block) {
 
 void cache_shrink_bins(struct cache *cache, unsigned shift) {
     for (size_t size_class = CLASS_FIRST; size_class < CLASS_END; size_class++) {
-        size_t count = cache_count(cache, size_class);
-        if (count) {
-            bin_flush(cache, size_class, count, false);
+        struct bin *bin = &cache->bins[size_class];
+        if (bin->head) {
+            bin_flush(cache, size_class, bin_count(bin), false);
         }
-        bin_resize(cache, size_class, bin_capacity(cache, size_class) >> shift);
-        cache->bins[size_class].last_miss = MISS_NONE;
+        bin_resize(cache, size_class, bin_capacity(bin) >> shift);
+        bin->last_miss = MISS_NONE;
     }
 }

@@ -2,7 +2,9 @@
 
 #include "cache_upkeep.h"
 #include "depot.h"
+#include "process.h"
 #include "record.h"
+#include "release_thread.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -18,10 +20,8 @@
 #define SHARDS_MIN 4
 _Static_assert(sizeof(struct cache) <= RECORD_MAX, "a cache is one record");
 
-const struct cache cache_not_made;
-static const struct cache cache_ended;
-__thread struct cache *thread_cache __attribute__((tls_model("initial-exec"))) =
-    (struct cache *)&cache_not_made;
+__thread struct cache *thread_cache __attribute__((tls_model("initial-exec")));
+static __thread bool thread_has_ended __attribute__((tls_model("initial-exec")));
 
 static struct {
     struct lock lock;
@@ -54,6 +54,10 @@ void budget_adjust(struct cache *cache, size_t change) {
 
 void caches_count_span_bytes_slow(size_t change) {
     relaxed_add(&registry.span_bytes_in_use, change);
+}
+
+size_t caches_thread_count(void) {
+    return relaxed_load(&registry.threads);
 }
 
 void caches_set_processors(size_t count) {
@@ -110,9 +114,11 @@ static void cache_retire(struct cache *cache) {
 static void thread_ending(void *cache) {
     // A value that the last thread on this stack set too late is still here: see cache_left_behind.
     if (cache == thread_cache) {
-        thread_cache = (struct cache *)&cache_ended;
+        thread_cache = NULL;
+        thread_has_ended = true;
         cache_retire(cache);
         release_tend();
+        release_thread_note_ending();
     }
 }
 
@@ -137,9 +143,10 @@ static struct cache *cache_unused(void) {
 }
 
 struct cache *cache_create(void) {
-    if (thread_cache == &cache_ended) {
+    if (thread_has_ended) {
         return NULL;
     }
+    process_start_heap();
     lock_acquire(&registry.lock);
     registry.has_key = registry.has_key || pthread_key_create(&registry.key, thread_ending) == 0;
     bool has_key = registry.has_key;
@@ -177,7 +184,7 @@ void caches_count(struct cache_totals *totals) {
         for (struct link *link = registry.by_thread[slot]; link; link = link->next) {
             const struct cache *cache = CONTAINER_OF(link, struct cache, link);
             for (size_t size_class = CLASS_FIRST; size_class < CLASS_END; size_class++) {
-                totals->blocks[size_class] += cache_count(cache, size_class);
+                totals->blocks[size_class] += bin_count(&cache->bins[size_class]);
             }
             totals->cached_span_bytes += relaxed_load(&cache->spans.bytes);
             totals->span_bytes_in_use += relaxed_load(&cache->span_bytes_in_use);

@@ -3,14 +3,12 @@
 
 #include "cache.h"
 
-extern HIDDEN const struct cache cache_not_made;
-
 struct cache *cache_create(void);
 
 // The calling thread's cache, or NULL if it is ending or there is no memory for one.
 INLINE struct cache *cache_own(void) {
     struct cache *cache = thread_cache;
-    return likely(cache->thread) ? cache : cache_create();
+    return likely(cache) ? cache : cache_create();
 }
 
 // Whether the cache may have this much more capacity.
@@ -36,6 +34,7 @@ struct cache_totals {
 };
 
 void caches_count(struct cache_totals *totals);
+size_t caches_thread_count(void);
 // Frees the empty caches that are kept for threads to come.
 void caches_drop_spares(void);
 // Spreads threads over enough shards for this many processors.

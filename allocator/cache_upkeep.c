@@ -24,8 +24,8 @@ unsigned cache_next_countdown(struct cache *cache) {
 
 static void tick_soon(struct cache *cache) {
     for (size_t size_class = CLASS_FIRST; size_class < CLASS_END; size_class++) {
-        relaxed_store(&cache->tops[size_class],
-                      relaxed_load(&cache->tops[size_class]) & ~COUNTDOWN_MASK);
+        _Atomic uint64_t *top = &cache->bins[size_class].top;
+        relaxed_store(top, relaxed_load(top) & ~COUNTDOWN_MASK);
     }
     cache->spans.countdown = 0;
     cache->tick_interval = 0;

@@ -1,49 +1,75 @@
-// Clearing a page costs a fraction of a fault, but is wasted on a page that the program will not
-// touch. What a block held before is the best guess at how much of it will be used again.
+// Clearing a page costs a small part of a fault, but is wasted on a page that the program will not
+// touch. How it used earlier blocks of a size is the best guess at how it will use the next.
 #include "clear.h"
 
 #include "os.h"
 
 #include <string.h>
 
-// Below this, the system call alone costs more than clearing.
-#define DISCARD_MIN (128 * KIB)
-#define SAMPLES 8
-// Looking at an untouched page costs a fault too, so a verdict stands for several blocks.
-#define VERDICT_BYTES (32 * MIB)
+// Below this, one fault costs about as much as clearing the block.
+#define SPARSE_MIN (64 * KIB)
+#define SIZE_DOUBLINGS 16
+#define SAMPLES 32
+#define DENSITY_SCALE 1024U
+// About the cost of clearing a page over that of faulting it in and releasing it.
+#define SPARSE_BELOW (DENSITY_SCALE / 20)
+// Looking at an untouched page costs a fault too, so looks get rarer, up to one block in this many.
+#define LOOK_INTERVAL_MAX 64U
+#define LOOK_INTERVAL_FIRST 16U
 
-static _Atomic bool blocks_are_sparse;
-static _Atomic size_t verdict_bytes_left;
+// Threads update these without a lock: a lost update only delays a lesson.
+static struct usage {
+    _Atomic unsigned density; // the share of pages written; until a block is seen, none
+    _Atomic unsigned blocks;  // freed so far
+} usages[SIZE_DOUBLINGS];
 
-static bool page_is_zero(uintptr_t page) {
+static struct usage *usage_of(size_t size) {
+    return &usages[min_size(highest_bit(size / SPARSE_MIN), SIZE_DOUBLINGS - 1)];
+}
+
+bool clear_expects_sparse(size_t size) {
+    return size >= SPARSE_MIN && relaxed_load(&usage_of(size)->density) < SPARSE_BELOW;
+}
+
+static bool page_is_written(uintptr_t page) {
     const char *bytes = (const char *)page;
-    return !bytes[0] && !memcmp(bytes, bytes + 1, os_page_size - 1);
+    return bytes[0] || memcmp(bytes, bytes + 1, os_page_size - 1) != 0;
 }
 
-static bool looks_sparse(struct range pages) {
+static unsigned density_of(struct range block) {
+    // Steps of the golden ratio spread evenly, and fall in with no stride of the program's.
+    const uint32_t step = 0x9e3779b9;
+    struct range pages = range_inner(block, os_page_size);
     size_t count = range_size(pages) >> os_page_shift;
-    size_t written = 0;
-    for (size_t sample = 0; sample < SAMPLES; sample++) {
-        // The added term keeps the samples off any regular stride.
-        size_t page = (count * sample / SAMPLES + sample) % count;
-        written += !page_is_zero(pages.start + (page << os_page_shift));
+    size_t samples = min_size(count, SAMPLES);
+    unsigned written = 0;
+    for (uint32_t sample = 1; sample <= samples; sample++) {
+        size_t page = count > SAMPLES ? (uint32_t)(sample * step) * count >> 32 : sample - 1;
+        written += page_is_written(pages.start + (page << os_page_shift));
     }
-    return written <= SAMPLES / 4;
+    return samples ? written * DENSITY_SCALE / (unsigned)samples : DENSITY_SCALE;
 }
 
-static bool should_discard(struct range pages) {
-    size_t left = relaxed_load(&verdict_bytes_left);
-    if (left <= range_size(pages)) {
-        relaxed_store(&blocks_are_sparse, looks_sparse(pages));
-        left = VERDICT_BYTES + range_size(pages);
+bool clear_observe(struct range block) {
+    if (range_size(block) < SPARSE_MIN) {
+        return false;
     }
-    relaxed_store(&verdict_bytes_left, left - range_size(pages));
-    return relaxed_load(&blocks_are_sparse);
+    struct usage *usage = usage_of(range_size(block));
+    unsigned seen = relaxed_load(&usage->blocks);
+    relaxed_store(&usage->blocks, seen + 1);
+    if (seen % (seen < LOOK_INTERVAL_MAX ? LOOK_INTERVAL_FIRST : LOOK_INTERVAL_MAX) == 0) {
+        unsigned density = density_of(block);
+        unsigned before = relaxed_load(&usage->density);
+        // A change of habit is followed at once; the noise of sampling is averaged out.
+        bool changed = density > 4 * SPARSE_BELOW || (!density && before > 4 * SPARSE_BELOW);
+        relaxed_store(&usage->density, changed ? density : (before + density) / 2);
+    }
+    return clear_expects_sparse(range_size(block));
 }
 
-void clear_range(struct range dirty) {
+void clear_range(struct range dirty, bool sparse) {
     struct range pages = range_inner(dirty, os_page_size);
-    if (range_size(pages) >= DISCARD_MIN && should_discard(pages) && os_discard(pages)) {
+    if (sparse && range_size(pages) >= SPARSE_MIN / 2 && os_discard(pages)) {
         memset((void *)dirty.start, 0, pages.start - dirty.start);
         dirty.start = pages.end;
     }

@@ -8,6 +8,9 @@
 // Two threads' turns on a lock should be short even when one gives back thousands of pages.
 #define POOLS_RELEASED_PER_HOLD 8
 
+// A class with this many pools a shard will likely fill the next one too.
+#define BUSY_CLASS_POOLS 3
+
 struct depot depots[SHARD_LIMIT][CLASS_END];
 _Atomic unsigned shard_threads[SHARD_LIMIT];
 _Atomic size_t shards_used;
@@ -157,7 +160,8 @@ size_t depot_take(size_t shard, size_t size_class, void **end, size_t count) {
             }
         }
     }
-    struct pool *fresh = pool_create(size_class, shard);
+    bool is_busy = relaxed_load(&class_pools[size_class].now) >= BUSY_CLASS_POOLS * shards;
+    struct pool *fresh = pool_create(size_class, shard, is_busy ? FILL_USUAL : FILL_SLOWLY);
     return fresh ? take_from(&depots[shard][size_class], fresh, end, count) : 0;
 }
 

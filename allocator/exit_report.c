@@ -1,5 +1,6 @@
 #include "exit_report.h"
 
+#include "error_output.h"
 #include "message.h"
 #include "options.h"
 #include "stats.h"
@@ -17,39 +18,36 @@
 // A process id comes round again, or is the same in every container.
 #define NAME_ATTEMPTS 10000
 
-static struct {
-    _Atomic bool looked;
-    int copy; // 0 if there is none
-    dev_t device;
-    ino_t inode; // 0 if stderr was closed
-} first_stderr;
+// Of the first stderr; 0 if there is none.
+static _Atomic int stderr_copy;
 
 void exit_report_follow_option(void) {
-    struct stat status;
-    if ((option_get(OPTION_STATS) || option_get(OPTION_STATS_FILE)) &&
-        !atomic_exchange(&first_stderr.looked, true) && fstat(STDERR_FILENO, &status) == 0) {
-        first_stderr.device = status.st_dev;
-        first_stderr.inode = status.st_ino;
-        int copy = option_get(OPTION_STATS) ? fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, COPY_MIN) : 0;
-        first_stderr.copy = copy > 0 ? copy : 0;
+    if (option_get(OPTION_STATS) && !atomic_load(&stderr_copy) &&
+        error_output_is_original(STDERR_FILENO)) {
+        int copy = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, COPY_MIN);
+        atomic_store(&stderr_copy, copy > 0 ? copy : 0);
     }
 }
 
-// The program may have closed either descriptor, and opened a file of its own under that number.
-static bool is_first_stderr(int descriptor) {
-    struct stat status;
-    return descriptor && fstat(descriptor, &status) == 0 && status.st_dev == first_stderr.device &&
-           status.st_ino == first_stderr.inode;
+// The program may have closed the copy too, and used its number.
+static bool copy_is_open(void) {
+    return atomic_load(&stderr_copy) && error_output_is_original(atomic_load(&stderr_copy));
 }
 
 void exit_report_let_go_after_fork(void) {
-    if (is_first_stderr(first_stderr.copy)) {
-        close(first_stderr.copy);
-        first_stderr.copy = 0;
+    if (copy_is_open()) {
+        close(atomic_exchange(&stderr_copy, 0));
     }
 }
 
-static void write_file(int error_descriptor) {
+static int report_descriptor(void) {
+    if (copy_is_open()) {
+        return atomic_load(&stderr_copy);
+    }
+    return error_output_is_original(STDERR_FILENO) ? STDERR_FILENO : -1;
+}
+
+static void write_file(void) {
     static char name[PATH_MAX + 32];
     int file = -1;
     errno = EEXIST;
@@ -59,8 +57,8 @@ static void write_file(int error_descriptor) {
         file = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
     }
     if (file < 0) {
-        message_print(error_descriptor, "binned: cannot write %s: %s", name,
-                      strerrordesc_np(errno));
+        const char *cause = strerrordesc_np(errno);
+        message_print(report_descriptor(), "binned: cannot write %s: %s", name, cause);
         return;
     }
     stats_print(file);
@@ -68,14 +66,9 @@ static void write_file(int error_descriptor) {
 }
 
 void exit_report_write(void) {
-    if (!relaxed_load(&first_stderr.looked)) {
-        return;
-    }
-    int descriptor = is_first_stderr(STDERR_FILENO) ? STDERR_FILENO : -1;
-    descriptor = is_first_stderr(first_stderr.copy) ? first_stderr.copy : descriptor;
     if (option_get(OPTION_STATS_FILE)) {
-        write_file(descriptor);
+        write_file();
     } else if (option_get(OPTION_STATS)) {
-        stats_print(descriptor);
+        stats_print(report_descriptor());
     }
 }

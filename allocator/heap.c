@@ -3,6 +3,7 @@
 #include "cache_registry.h"
 #include "cache_upkeep.h"
 #include "clear.h"
+#include "options.h"
 #include "pool.h"
 #include "process.h"
 
@@ -14,17 +15,8 @@
 // From this size on, a block that grows by small steps is given room for more of them.
 #define HEADROOM_MIN KIB
 
-static struct cache *heap_enter(void) {
-    struct cache *cache = thread_cache;
-    if (likely(cache->thread)) {
-        return cache;
-    }
-    process_start_heap();
-    return cache_create();
-}
-
 size_t heap_trim(void) {
-    struct cache *cache = heap_enter();
+    struct cache *cache = cache_own();
     caches_request_flush();
     if (cache) {
         cache_shrink(cache, SHRINK_TO_NOTHING);
@@ -38,7 +30,7 @@ static void *out_of_memory(void) {
 }
 
 static void *allocate_small(size_t size_class) {
-    struct cache *cache = heap_enter();
+    struct cache *cache = cache_own();
     void *block = cache_allocate(cache, size_class);
     if (unlikely(!block)) {
         heap_trim();
@@ -56,7 +48,7 @@ INLINE void *allocate_span(size_t size, struct span_request request) {
     if (unlikely(request.size > SPAN_MAX || request.alignment > SPAN_MAX)) {
         return out_of_memory();
     }
-    struct cache *cache = heap_enter();
+    struct cache *cache = cache_own();
     request.use = SPAN_BLOCK;
     request.size = span_size_for(request.size);
     struct span *span = cache_allocate_span(cache, &request);
@@ -68,6 +60,7 @@ INLINE void *allocate_span(size_t size, struct span_request request) {
         }
     }
     span->usable = span_size_for(size);
+    span->from_calloc = request.dirty != NULL;
     caches_count_span_bytes(cache, span->usable);
     return (void *)span->start;
 }
@@ -79,10 +72,19 @@ void *heap_malloc(size_t size) {
 
 static NOINLINE void *calloc_span(size_t size) {
     struct range dirty = {0};
-    void *block = allocate_span(size, (struct span_request){.size = size, .dirty = &dirty});
+    struct span_request request = {.size = size, .dirty = &dirty};
+    bool sparse = size <= SPAN_MAX && clear_expects_sparse(size);
+    if (sparse) {
+        // Whole pages, or the edges would have to be cleared.
+        process_start_heap();
+        request = (struct span_request){align_up(size, os_page_size), os_page_size, SPAN_BLOCK,
+                                        FILL_SPARSE, &dirty};
+    }
+    void *block = allocate_span(size, request);
     if (block) {
         clear_range(
-            range_overlap(dirty, (struct range){0, (uintptr_t)block + span_size_for(size)}));
+            range_overlap(dirty, (struct range){0, (uintptr_t)block + span_size_for(request.size)}),
+            sparse);
     }
     return block;
 }
@@ -123,7 +125,7 @@ void *heap_aligned_alloc(size_t alignment, size_t size) {
     if (!size_class) {
         return allocate_span(size, (struct span_request){.size = size, .alignment = alignment});
     }
-    void *block = cache_pop(thread_cache, size_class);
+    void *block = cache_try_allocate(size_class);
     return likely(block) ? block : allocate_small(size_class);
 }
 
@@ -177,7 +179,13 @@ void heap_free(void *block) {
     } else if (identity.span) {
         struct cache *cache = cache_own();
         caches_count_span_bytes(cache, -identity.span->usable);
-        cache_free_span(cache, identity.span);
+        struct range used = {identity.span->start, identity.span->start + identity.span->usable};
+        if (unlikely(identity.span->from_calloc) && clear_observe(used) &&
+            option_get(OPTION_RELEASE) != RELEASE_NEVER) {
+            span_give_cold(identity.span);
+        } else {
+            cache_free_span(cache, identity.span);
+        }
     } else {
         foreign_free(block);
     }
@@ -214,7 +222,7 @@ static void *move_to_smaller(void *block, size_t size) {
 static void *allocate_growing(size_t size, size_t wanted) {
     return size <= SMALL_MAX
                ? heap_malloc_inline(min_size(wanted, SMALL_MAX))
-               : allocate_span(size, (struct span_request){.size = wanted, .growing = true});
+               : allocate_span(size, (struct span_request){.size = wanted, .fill = FILL_GROWING});
 }
 
 static void *realloc_small(void *block, size_t old_size, size_t size) {

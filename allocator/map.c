@@ -5,6 +5,17 @@
 #define LEAF_SPAN ((size_t)1 << LEAF_SHIFT)
 
 void **_Atomic map_root[MAP_LEAVES];
+_Alignas(4 * KIB) struct map_leaf map_home;
+uintptr_t map_home_index;
+
+void map_init(void) {
+    map_home_index = os_heap_base() >> LEAF_SHIFT;
+    relaxed_store(&map_root[map_home_index], map_home.owners);
+    // The table is sparse, also where the system's default is huge pages everywhere.
+    uintptr_t start = (uintptr_t)&map_home;
+    os_advise_huge(range_inner((struct range){start, start + sizeof map_home}, os_page_size),
+                   false);
+}
 
 bool map_cover(struct range range) {
     for (uintptr_t at = align_down(range.start, LEAF_SPAN); at < range.end; at += LEAF_SPAN) {
@@ -36,8 +47,8 @@ void map_discard_spans(struct range range) {
     while (range_size(range)) {
         uintptr_t end = min_size(range.end, align_down(range.start, LEAF_SPAN) + LEAF_SPAN);
         uintptr_t entries = (uintptr_t)map_span(range.start);
-        os_discard(
-            (struct range){entries, entries + (end - range.start) / per_page * os_page_size});
+        size_t size = (end - range.start) / per_page * os_page_size;
+        os_discard(range_inner((struct range){entries, entries + size}, os_page_size));
         range.start = end;
     }
 }

@@ -36,6 +36,10 @@ struct map_leaf {
 // Points at each leaf's `owners`, the form in which <binned/private.h> reads it.
 extern HIDDEN void **_Atomic map_root[MAP_LEAVES];
 
+// The leaf in which the heap starts. Free reaches it one load sooner than the others.
+extern HIDDEN struct map_leaf map_home;
+extern HIDDEN uintptr_t map_home_index;
+
 INLINE void **map_root_entry(uintptr_t address) {
     return relaxed_load(&map_root[(uint16_t)(address >> LEAF_SHIFT)]);
 }
@@ -49,6 +53,9 @@ INLINE size_t map_unit(uintptr_t address) {
 }
 
 INLINE int map_tag(uintptr_t address) {
+    if (likely(address >> LEAF_SHIFT == map_home_index)) {
+        return relaxed_load(&map_home.tags[map_unit(address)]);
+    }
     void **entry = map_root_entry(address);
     return likely(entry) ? relaxed_load(&map_leaf_of(entry)->tags[map_unit(address)]) : TAG_FOREIGN;
 }
@@ -81,6 +88,11 @@ INLINE size_t page_mask_bytes(unsigned pages) {
     return pages ? (size_t)bit_count(pages) << os_page_shift : 0;
 }
 
+INLINE bool map_page_is_resident(uintptr_t address) {
+    return relaxed_load(map_resident(address)) >> ((address % UNIT_SIZE) >> os_page_shift) & 1;
+}
+
+void map_init(void);
 // Makes the leaves that a new mapping needs. The caller holds the span heap's lock.
 bool map_cover(struct range range);
 void map_tag_units(struct range units, int tag);

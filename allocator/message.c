@@ -1,12 +1,11 @@
 #include "message.h"
 
+#include "error_output.h"
 #include "os.h"
 
-#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #define LINE_SIZE 512
 
@@ -22,14 +21,6 @@ static void write_line(int descriptor, const char *prefix, const char *format, v
     os_write(descriptor, line, length + 1);
 }
 
-// After fclose(stderr), descriptor 2 may be one of the program's own files.
-static int error_descriptor(void) {
-    int saved_errno = errno;
-    int descriptor = fileno_unlocked(stderr);
-    errno = saved_errno;
-    return descriptor;
-}
-
 void message_print(int descriptor, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
@@ -40,14 +31,14 @@ void message_print(int descriptor, const char *format, ...) {
 void message_warn(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    write_line(error_descriptor(), "binned: ", format, arguments);
+    write_line(error_output_descriptor(), "binned: ", format, arguments);
     va_end(arguments);
 }
 
 void bnd_private_fail(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    write_line(error_descriptor(), "binned: ", format, arguments);
+    write_line(error_output_descriptor(), "binned: ", format, arguments);
     va_end(arguments);
     abort();
 }

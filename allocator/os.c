@@ -22,6 +22,8 @@ void os_init(void) {
     // The kernel puts these bytes on the first stack, so the heap moves with its randomisation.
     uintptr_t stack = getauxval(AT_RANDOM);
     heap_base = align_down(stack - stack / HEAP_DISTANCE_DIVISOR, HUGE_PAGE_SIZE);
+    // In the lowest quarter of 4 GiB, so that one leaf of the map serves most heaps.
+    heap_base &= ~((uintptr_t)3 << 30);
     relaxed_store(&metadata_floor, heap_base);
 }
 
@@ -67,7 +69,7 @@ uintptr_t os_map(size_t size, size_t alignment, uintptr_t hint) {
         start = map_and_trim(size, alignment);
     }
     if (start) {
-        // Also where the system's default is "always": see huge_pages.c.
+        // Also where the system's default is "always": see prefault.c.
         os_advise_huge((struct range){start, start + size}, false);
     }
     return start;
@@ -99,6 +101,10 @@ bool os_is_mapped(uintptr_t address) {
 
 bool os_discard(struct range range) {
     return !range_size(range) || advise(range, MADV_DONTNEED);
+}
+
+bool os_populate(struct range range) {
+    return advise(range, MADV_POPULATE_WRITE);
 }
 
 bool os_advise_huge(struct range range, bool wanted) {

@@ -23,6 +23,8 @@ bool os_is_mapped(uintptr_t address);
 
 // Frees whole pages. They read as zero afterwards, but only if this returns true.
 bool os_discard(struct range range);
+// Faults whole pages in, faster than touching each. Fails before Linux 5.14.
+bool os_populate(struct range range);
 bool os_advise_huge(struct range range, bool wanted);
 
 // Whether a word holds something other than zero. Safe for any address, whoever owns it.
@@ -34,3 +36,4 @@ void os_write(int descriptor, const char *text, size_t length);
 
 // Monotonic and cheap; it advances in steps of a few milliseconds.
 uint64_t os_milliseconds(void);
+uint64_t os_nanoseconds(void);

@@ -38,7 +38,7 @@ static clock_reader *clock_find(void) {
     return clock_from_kernel;
 }
 
-uint64_t os_milliseconds(void) {
+INLINE struct timespec clock_read(clockid_t clock) {
     static clock_reader *_Atomic found;
     clock_reader *read_clock = relaxed_load(&found);
     if (unlikely(!read_clock)) {
@@ -46,6 +46,16 @@ uint64_t os_milliseconds(void) {
         relaxed_store(&found, read_clock);
     }
     struct timespec time = {0};
-    read_clock(CLOCK_MONOTONIC_COARSE, &time);
+    read_clock(clock, &time);
+    return time;
+}
+
+uint64_t os_milliseconds(void) {
+    struct timespec time = clock_read(CLOCK_MONOTONIC_COARSE);
     return (uint64_t)time.tv_sec * 1000 + (uint64_t)time.tv_nsec / 1000000;
+}
+
+uint64_t os_nanoseconds(void) {
+    struct timespec time = clock_read(CLOCK_MONOTONIC);
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }

@@ -8,6 +8,7 @@
 #include "stats.h"
 #include "units.h"
 
+#include <dlfcn.h>
 #include <link.h>
 #include <string.h>
 
@@ -75,37 +76,50 @@ static int rank_of(const struct copy *copy) {
     return copy ? 1 + (copy->is_shim != NULL) + 2 * relaxed_load(&copy->claimed) : 0;
 }
 
+struct choice {
+    struct copy *copy;
+    const char *module; // the file that holds it; empty for the program
+};
+
 static int consider_module(struct dl_phdr_info *module, size_t size, void *result) {
     (void)size;
-    struct copy **best = result;
+    struct choice *best = result;
     for (size_t index = 0; index < module->dlpi_phnum; index++) {
         const ElfW(Phdr) *segment = &module->dlpi_phdr[index];
         if (segment->p_type == PT_NOTE && segment->p_align == NOTE_ALIGNMENT) {
             uintptr_t start = module->dlpi_addr + segment->p_vaddr;
             struct copy *copy = copy_in_notes(start, start + segment->p_memsz);
-            *best = rank_of(copy) > rank_of(*best) ? copy : *best;
+            if (rank_of(copy) > rank_of(best->copy)) {
+                *best = (struct choice){copy, module->dlpi_name};
+            }
         }
     }
     return 0;
 }
 
-static struct copy *elect(void) {
-    struct copy *best = NULL;
-    if (!relaxed_load(&owner_this_copy.claimed)) {
-        dl_iterate_phdr(consider_module, &best);
-    }
+static struct choice elect(void) {
+    struct choice best = {0};
+    dl_iterate_phdr(consider_module, &best);
     // A linker script may have dropped the notes.
-    best = best ? best : &owner_this_copy;
-    atomic_store_explicit(&owner_found, &best->calls, memory_order_release);
+    best = best.copy ? best : (struct choice){&owner_this_copy, ""};
+    atomic_store_explicit(&owner_found, &best.copy->calls, memory_order_release);
     return best;
 }
 
 const struct heap_calls *owner_find(void) {
-    return &elect()->calls;
+    return &elect().copy->calls;
 }
+
+// A static program has no use for it, and its linker would warn.
+#pragma weak dlopen
 
 // Early, and by whichever copy is first, so that the owner's fork handlers come before the
 // handlers of those who use it.
 __attribute__((constructor(101))) static void owner_install(void) {
-    elect()->install();
+    struct choice owner = elect();
+    // The heap outlives a plugin that holds it, whether or not that was linked with -z nodelete.
+    if (!owner.copy->is_shim && *owner.module && dlopen) {
+        dlopen(owner.module, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+    }
+    owner.copy->install();
 }

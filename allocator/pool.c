@@ -16,13 +16,13 @@ static void pool_tag(const struct pool *pool, int tag) {
     map_tag_units((struct range){pool->start, pool->start + UNIT_SIZE}, tag);
 }
 
-struct pool *pool_create(size_t size_class, size_t shard) {
+struct pool *pool_create(size_t size_class, size_t shard, enum span_fill fill) {
     struct pool *pool = record_allocate(record_size(size_class));
     if (!pool) {
         return NULL;
     }
-    struct span *span = span_take(
-        &(struct span_request){.size = UNIT_SIZE, .alignment = UNIT_SIZE, .use = SPAN_POOL});
+    struct span *span = span_take(&(struct span_request){
+        .size = UNIT_SIZE, .alignment = UNIT_SIZE, .use = SPAN_POOL, .fill = fill});
     if (!span) {
         record_free(pool, record_size(size_class));
         return NULL;

@@ -19,7 +19,7 @@ struct pool {
 };
 
 // An empty pool, or NULL.
-struct pool *pool_create(size_t size_class, size_t shard);
+struct pool *pool_create(size_t size_class, size_t shard, enum span_fill fill);
 // Returns its span, for the caller to give back.
 struct span *pool_destroy(struct pool *pool);
 size_t pool_metadata_size(size_t size_class);

@@ -1,10 +1,12 @@
 #include "process.h"
 
 #include "cache_registry.h"
+#include "error_output.h"
 #include "exit_report.h"
 #include "fork.h"
 #include "options.h"
 #include "owner.h"
+#include "release.h"
 #include "release_thread.h"
 
 #include <errno.h>
@@ -20,6 +22,7 @@ static void start_or_reload(void) {
     options_load();
     if (!relaxed_load(&started)) {
         os_init();
+        map_init();
         misuse_secret = os_random();
         owner_claim();
         atomic_store_explicit(&started, true, memory_order_release);
@@ -46,6 +49,7 @@ void process_install(void) {
     // A heap that started before libc did has not seen the environment.
     start_or_reload();
     int saved_errno = errno;
+    error_output_remember();
     cpu_set_t processors;
     bool fits = sched_getaffinity(0, sizeof processors, &processors) == 0;
     caches_set_processors(fits ? (size_t)CPU_COUNT(&processors) : CPU_SETSIZE);
@@ -62,6 +66,7 @@ bool process_set_option(const char *name, const char *value) {
     process_start_heap();
     bool accepted = options_set(name, value);
     if (accepted) {
+        release_forget();
         follow_options();
     }
     return accepted;

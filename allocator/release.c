@@ -5,8 +5,8 @@
 #include "cache_registry.h"
 #include "depot.h"
 #include "footprint.h"
-#include "huge_pages.h"
 #include "options.h"
+#include "prefault.h"
 #include "record.h"
 #include "recycler.h"
 
@@ -69,7 +69,8 @@ static size_t allowance(void) {
         return kept;
     default:
         return kept + ALLOWANCE_BASE + footprint_used() / ALLOWANCE_DIVISOR +
-               (huge_pages_apply() ? ALLOWANCE_FOR_HUGE_PAGES : 0) + relaxed_load(&policy.learned);
+               (prefault_uses_huge_pages() ? ALLOWANCE_FOR_HUGE_PAGES : 0) +
+               relaxed_load(&policy.learned);
     }
 }
 
@@ -198,11 +199,16 @@ struct release_news release_tend(void) {
     return news;
 }
 
+void release_forget(void) {
+    relaxed_store(&policy.learned, 0);
+    relaxed_store(&policy.lately_released, 0);
+}
+
 size_t release_everything(void) {
     recyclers_drain(true);
     caches_drop_spares();
     depots_drop_empty_pools();
-    relaxed_store(&policy.learned, 0);
+    release_forget();
     return span_release(relaxed_load(&footprint.idle[IDLE_IN_SPANS])) + depots_release(SIZE_MAX) +
            record_release();
 }

@@ -17,6 +17,8 @@ struct release_news release_tend(void);
 bool release_step(size_t bytes);
 // Whether memory has lately been released, and not wanted back.
 bool release_is_under_way(void);
+// Drops the allowance that refaults have earned.
+void release_forget(void);
 // Everything but other threads' caches. Returns the bytes released.
 size_t release_everything(void);
 void release_visit_locks(lock_visitor *visit);

@@ -1,6 +1,6 @@
 // Hands spans out, resizes them and takes them back.
 #include "footprint.h"
-#include "huge_pages.h"
+#include "prefault.h"
 #include "span_free.h"
 
 // From these sizes on, a block that no free span holds gets a segment of its own: one that can be
@@ -39,36 +39,55 @@ static struct span *carve_resident(struct span *hole, struct range part, struct 
     return span;
 }
 
-// Holds all of the planned pages, and drops the lock, while the kernel clears one.
-static struct span *carve_on_huge_pages(struct span *hole, struct range part, struct range plan,
-                                        struct range *dirty) {
+// Holds all of the planned pages, and drops the lock, while the kernel fills them.
+static struct span *carve_prefaulted(struct span *hole, struct range part, struct prefault plan,
+                                     struct range *dirty) {
     struct span *span =
-        carve_resident(hole, (struct range){part.start, max_size(part.end, plan.end)}, dirty);
+        carve_resident(hole, (struct range){part.start, max_size(part.end, plan.huge.end)}, dirty);
     if (!span) {
         return NULL;
     }
-    bool whole_segment = span_is_segment(span) && plan.end <= part.end;
     lock_release(&span_lock);
-    // mremap moves only what is one mapping, with one advice.
-    bool zeroed = whole_segment ? huge_pages_place(span, span_range(span), UINTPTR_MAX)
-                                : huge_pages_place(span, plan, part.end);
+    bool zeroed = prefault_run(plan);
     lock_acquire(&span_lock);
-    if (dirty) {
-        dirty->end = min_size(dirty->end, zeroed && plan.end >= part.end ? plan.start : part.end);
+    if (dirty && zeroed && dirty->end <= plan.huge.end) {
+        dirty->end = min_size(dirty->end, plan.huge.start);
     }
     tail_free(span, range_size(part));
     return span;
 }
 
-static struct span *carve(struct span *hole, const struct span_request *request, size_t alignment) {
-    uintptr_t start = align_up(hole->start, alignment);
-    struct range part = {start, start + request->size};
-    if (request->use == SPAN_BLOCK && span_range(hole).end - part.end < REMAINDER_MIN) {
-        part.end = span_range(hole).end;
+static struct prefault plan_for(const struct span *hole, struct range part,
+                                const struct span_request *request) {
+    if (!hole->cold || request->fill == FILL_SPARSE) {
+        return (struct prefault){0};
     }
-    struct range plan = huge_pages_plan(hole, part, request->use);
+    bool is_cold = map_cold_bytes(range_outer(part, os_page_size)) > range_size(part) / 8;
+    struct range dense = request->use == SPAN_BLOCK && is_cold ? prefault_dense_part(part) : part;
+    struct prefault plan =
+        is_cold ? prefault_plan(dense, span_range(hole).end) : (struct prefault){0};
+    if (request->fill == FILL_SLOWLY) {
+        plan.small = (struct range){0};
+    }
+    return plan;
+}
+
+static struct range part_of(const struct span *hole, const struct span_request *request,
+                            size_t alignment) {
+    uintptr_t end = span_range(hole).end;
+    // Resident pages gather at the start of a hole, and a sparse block has no use for them.
+    uintptr_t start = request->fill == FILL_SPARSE ? align_down(end - request->size, alignment)
+                                                   : align_up(hole->start, alignment);
+    bool takes_rest = request->use == SPAN_BLOCK && end - start - request->size < REMAINDER_MIN;
+    return (struct range){start, takes_rest ? end : start + request->size};
+}
+
+static struct span *carve(struct span *hole, const struct span_request *request, size_t alignment) {
+    struct range part = part_of(hole, request, alignment);
+    struct prefault plan = plan_for(hole, part, request);
     struct span *span = NULL;
-    if (range_size(plan) && (span = carve_on_huge_pages(hole, part, plan, request->dirty))) {
+    if ((range_size(plan.small) || range_size(plan.huge)) &&
+        (span = carve_prefaulted(hole, part, plan, request->dirty))) {
         return span;
     }
     return request->use == SPAN_POOL ? free_span_carve(hole, part)
@@ -90,15 +109,17 @@ static struct span *take_from_new_segment(struct span_request request, size_t al
 
 static struct span *take_locked(const struct span_request *request) {
     size_t alignment = max_size(request->alignment, SPAN_GRAIN);
-    struct span *hole = free_span_find(request->size, alignment, true);
-    bool wants_segment =
-        request->growing && request->size >= OWN_SEGMENT_MIN_GROWING && segment_is_affordable();
+    bool warm_first = request->fill != FILL_SPARSE;
+    struct span *hole = free_span_find(request->size, alignment, warm_first);
+    bool wants_segment = request->fill == FILL_GROWING &&
+                         request->size >= OWN_SEGMENT_MIN_GROWING && segment_is_affordable();
     if (wants_segment && hole && free_span_idle(hole) < request->size / 2) {
         hole = NULL;
     }
     if (!hole && !wants_segment) {
-        hole = free_span_find(request->size, alignment, false);
-        wants_segment = max_size(request->size, alignment) >= OWN_SEGMENT_MIN;
+        hole = free_span_find(request->size, alignment, !warm_first);
+        wants_segment =
+            max_size(request->size, alignment) >= OWN_SEGMENT_MIN && segment_is_affordable();
     }
     if (!hole && wants_segment) {
         return take_from_new_segment(*request, alignment);
@@ -116,24 +137,28 @@ struct span *span_take(const struct span_request *request) {
             relaxed_store(map_span(span->start), span);
         }
         if (request->use == SPAN_BLOCK) {
-            huge_pages_witness(span);
+            prefault_witness(span_range(span));
         }
     }
     lock_release(&span_lock);
     return span;
 }
 
-static void give_locked(struct span *span) {
+static void give_locked(struct span *span, bool discarded) {
     enum span_use use = relaxed_load(&span->use);
     relaxed_store(&span->use, SPAN_INTERNAL);
     if (use != SPAN_POOL && use != SPAN_INTERNAL) {
         relaxed_store(map_span(span->start), NULL);
     }
-    huge_pages_withdraw(span);
-    bool may_have_cold_pages = use == SPAN_POOL || use == SPAN_UNITS;
-    span->cold =
-        may_have_cold_pages ? map_cold_bytes(range_inner(span_range(span), os_page_size)) : 0;
-    free_span_add(span);
+    struct range pages = range_inner(span_range(span), os_page_size);
+    span->cold = use == SPAN_POOL || use == SPAN_UNITS ? map_cold_bytes(pages) : 0;
+    if (discarded) {
+        span_note_discarded(span);
+    }
+    span = free_span_add(span);
+    if (discarded && !free_span_idle(span)) {
+        segment_trim(span);
+    }
 }
 
 void span_give_chain(struct link *chain) {
@@ -144,7 +169,7 @@ void span_give_chain(struct link *chain) {
     while (chain) {
         struct span *span = CONTAINER_OF(chain, struct span, link);
         chain = chain->next;
-        give_locked(span);
+        give_locked(span, false);
     }
     lock_release(&span_lock);
 }
@@ -152,6 +177,13 @@ void span_give_chain(struct link *chain) {
 void span_give(struct span *span) {
     span->link.next = NULL;
     span_give_chain(&span->link);
+}
+
+void span_give_cold(struct span *span) {
+    bool discarded = os_discard(range_inner(span_range(span), os_page_size));
+    lock_acquire(&span_lock);
+    give_locked(span, discarded);
+    lock_release(&span_lock);
 }
 
 static size_t room_behind(const struct span *span) {
@@ -167,33 +199,33 @@ static bool grow_in_place(struct span *span, size_t needed, size_t wanted) {
     if (span->size + room < needed) {
         return false;
     }
-    struct span_request request = {.size = min_size(wanted - span->size, room), .use = SPAN_BLOCK};
-    huge_pages_witness(span);
-    struct span *more = carve(span->after, &request, SPAN_GRAIN);
-    if (!more) {
+    struct span_request request = {
+        .size = min_size(wanted - span->size, room), .use = SPAN_BLOCK, .fill = FILL_GROWING};
+    if (!carve(span->after, &request, SPAN_GRAIN)) {
         return false;
     }
-    huge_pages_inherit(span, more);
     span_absorb_next(span);
     return true;
 }
 
 bool span_grow(struct span *span, size_t needed, size_t wanted) {
+    struct prefault plan = {0};
     lock_acquire(&span_lock);
-    bool grown = false;
-    if (!span_is_segment(span)) {
-        grown = grow_in_place(span, needed, wanted);
-    } else if (segment_remap(span, wanted)) {
-        huge_pages_consider_segment(span);
-        grown = true;
+    prefault_witness((struct range){span->start, span->start + span->usable});
+    size_t old_size = span->size;
+    bool remapped = span_is_segment(span) && segment_remap(span, wanted);
+    if (remapped) {
+        struct range added = {span->start + old_size, span_range(span).end};
+        plan = prefault_plan(prefault_dense_part(added), added.end);
     }
+    bool grown = remapped || grow_in_place(span, needed, wanted);
     lock_release(&span_lock);
+    prefault_run(plan);
     return grown;
 }
 
 void span_shrink(struct span *span, size_t size) {
     lock_acquire(&span_lock);
-    huge_pages_withdraw(span);
     tail_free(span, size);
     lock_release(&span_lock);
 }

@@ -19,8 +19,8 @@ enum span_use {
     SPAN_UNITS, // lent to another layer
 };
 
-// The holder may read `start` and `size` and owns `link`, `usable` and `use`. All else, and all of
-// a free span, belongs to the heap's lock.
+// The holder may read `start` and `size` and owns `link`, `usable`, `use` and `from_calloc`. All
+// else, and all of a free span, belongs to the heap's lock.
 struct span {
     struct link link; // in a bin of free spans, or in a thread's cache
     uintptr_t start;
@@ -33,15 +33,23 @@ struct span {
     };
     _Atomic uint8_t use;
     bool is_free;
-    bool advised; // huge pages are advised inside it
+    bool from_calloc;
 };
 _Static_assert(sizeof(struct span) == CACHE_LINE, "a span's record is one cache line");
+
+// How the span's pages are likely to come into use.
+enum span_fill {
+    FILL_USUAL,
+    FILL_SLOWLY,  // a pool of a class that has few
+    FILL_SPARSE,  // few of them
+    FILL_GROWING, // all, and then realloc asks for more
+};
 
 struct span_request {
     size_t size;      // a multiple of SPAN_GRAIN
     size_t alignment; // 0 for SPAN_GRAIN
     enum span_use use;
-    bool growing;        // for a block that realloc enlarges, and so is likely to again
+    enum span_fill fill;
     struct range *dirty; // if set, receives the part of the span that may not be zero
 };
 
@@ -49,6 +57,8 @@ struct span_request {
 // Returns NULL at the limit or when the kernel refuses.
 struct span *span_take(const struct span_request *request);
 void span_give(struct span *span);
+// Also gives its pages to the OS.
+void span_give_cold(struct span *span);
 // Gives a chain of spans, linked through `link.next`, under one hold of the lock.
 void span_give_chain(struct link *chain);
 

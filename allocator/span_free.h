@@ -20,6 +20,9 @@ struct span *free_span_add(struct span *span);
 // Returns NULL, and changes nothing, if there is no memory for records.
 struct span *free_span_carve(struct span *hole, struct range part);
 
+// Books the whole pages of a held span, whose `cold` is set, as given to the OS.
+void span_note_discarded(struct span *span);
+
 // A held span with no neighbours, or NULL.
 struct span *span_record_new(struct range range);
 void span_record_delete(struct span *span);

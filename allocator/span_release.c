@@ -16,6 +16,13 @@ static struct range part_to_release(const struct span *hole, size_t bytes) {
     return part;
 }
 
+void span_note_discarded(struct span *span) {
+    struct range pages = range_inner(span_range(span), os_page_size);
+    map_set_resident(pages, false);
+    footprint_credit(free_span_idle(span));
+    span->cold = range_size(pages);
+}
+
 // Holds the part, so that nobody is given it, and drops the lock while the kernel works.
 static bool part_discard(struct span *part) {
     struct range pages = span_range(part);
@@ -24,9 +31,7 @@ static bool part_discard(struct span *part) {
     map_discard_spans(pages);
     lock_acquire(&span_lock);
     if (discarded) {
-        map_set_resident(pages, false);
-        footprint_credit(part->size - part->cold);
-        part->cold = part->size;
+        span_note_discarded(part);
     }
     return discarded;
 }

@@ -24,8 +24,10 @@ static void units_assign(struct range units, void *owner, int tag) {
 
 void *units_acquire(size_t count, size_t alignment, void *owner) {
     process_start_heap();
-    struct span_request request = {count * UNIT_SIZE, max_size(alignment, UNIT_SIZE), SPAN_UNITS,
-                                   false, NULL};
+    struct span_request request = {.size = count * UNIT_SIZE,
+                                   .alignment = max_size(alignment, UNIT_SIZE),
+                                   .use = SPAN_UNITS,
+                                   .fill = count == 1 ? FILL_SLOWLY : FILL_USUAL};
     struct span *span = NULL;
     if (count && count <= SPAN_MAX / UNIT_SIZE && alignment <= SPAN_MAX &&
         !(span = span_take(&request))) {
