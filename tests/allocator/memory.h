@@ -1,0 +1,17 @@
+// What the kernel and the statistics say about memory.
+#pragma once
+
+#include <binned/malloc.h>
+
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
+
+bnd_stats stats_now(void);
+// A figure of /proc/self/smaps_rollup, such as "Anonymous", in bytes.
+size_t kernel_bytes(const char *label);
+// How much of a range is in RAM.
+size_t resident_bytes(const void *start, size_t size);
+// A table of blocks that are written all over. The table itself is not on the heap.
+void **blocks_make(size_t count, size_t size);
+// Frees them, but for every `survivor_step`th if that is not 0.
+void blocks_free(void **blocks, size_t count, size_t survivor_step);
