@@ -72,6 +72,9 @@ INLINE void *bin_pop(struct bin *bin) {
     top -= TOP_STEP + 1;
     relaxed_store(&bin->top, top);
     bin->head = *(void **)(top >> TOP_SHIFT);
+#ifdef PF
+    __builtin_prefetch(bin->head, 1);
+#endif
     *block = 0;
     return block;
 }
@@ -90,6 +93,11 @@ INLINE bool bin_push(struct bin *bin, void *block) {
     return true;
 }
 
+// A released page reads as zero. Then only the bitmap can tell whether the block was freed.
+INLINE bool key_may_be_lost(unsigned tag, uintptr_t first_word) {
+    return !(first_word | (tag & TAG_KEYS_WHOLE));
+}
+
 INLINE void *cache_try_allocate(size_t size_class) {
     struct cache *cache = thread_cache;
     return likely(cache) ? bin_pop(&cache->bins[size_class]) : NULL;
@@ -99,17 +107,23 @@ INLINE void *cache_try_malloc(size_t size) {
     return likely(size <= SMALL_MAX) ? cache_try_allocate(size_class_of(size)) : NULL;
 }
 
-// Takes a block of an ordinary pool that passes the checks for misuse.
+// Takes a small block that passes the checks for misuse. Any other pointer leads to bin 0, whose
+// reciprocal of zero fails the first.
 INLINE bool cache_try_free(void *block) {
     struct cache *cache = thread_cache;
     uintptr_t address = (uintptr_t)block;
-    ptrdiff_t tag = map_tag(address);
-    if (unlikely(tag <= 0) || unlikely(!cache)) {
+    unsigned tag = map_tag(address);
+    if (unlikely(!cache)) {
         return false;
     }
-    struct bin *bin = &cache->bins[tag];
-    return likely(block_starts_at(address, bin->reciprocal)) &&
-           likely(*(const block_word *)block != freed_key(address)) && bin_push(bin, block);
+    size_t offset = (tag & ~TAG_STATE_MASK) * (sizeof(struct bin) >> TAG_CLASS_SHIFT);
+    struct bin *bin = (struct bin *)((char *)cache->bins + offset);
+    if (unlikely(!block_starts_at(address, bin->reciprocal))) {
+        return false;
+    }
+    uintptr_t first_word = *(const block_word *)block;
+    return likely(first_word != freed_key(address)) && likely(!key_may_be_lost(tag, first_word)) &&
+           bin_push(bin, block);
 }
 
 // The slow paths. `cache` is NULL for a thread that cannot have one.

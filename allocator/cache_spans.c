@@ -5,9 +5,9 @@
 
 #define CAPACITY_MAX (4 * MIB)
 // A cached block may serve a somewhat smaller request. In a big heap that slack would add up.
-#define SMALL_HEAP (32 * MIB)
+#define SMALL_HEAP (64 * MIB)
 #define SLACK_SHIFT_SMALL_HEAP 2
-#define SLACK_SHIFT_BIG_HEAP 4
+#define SLACK_SHIFT_BIG_HEAP 5
 
 static struct span *bucket_top(const struct span_cache *spans, size_t bucket) {
     return CONTAINER_OF(spans->buckets[bucket], struct span, link);
@@ -61,7 +61,8 @@ static void note_empty(struct cache *cache, size_t size) {
 }
 
 struct span *cache_allocate_span(struct cache *cache, const struct span_request *request) {
-    if (cache && request->size < CACHED_SPAN_MAX && request->alignment <= SPAN_GRAIN) {
+    if (cache && request->size < CACHED_SPAN_MAX && request->alignment <= SPAN_GRAIN &&
+        request->fill != FILL_GROWING) {
         if (unlikely(!cache->spans.countdown--)) {
             cache_upkeep(cache);
             cache->spans.countdown = cache_next_countdown(cache);
@@ -75,14 +76,17 @@ struct span *cache_allocate_span(struct cache *cache, const struct span_request 
             return span;
         }
         note_empty(cache, request->size);
+    } else {
+        cache_upkeep(cache);
     }
-    cache_upkeep(cache);
     return span_take(request);
 }
 
 void cache_free_span(struct cache *cache, struct span *span) {
-    if (!cache || span->size >= CACHED_SPAN_MAX || span->size > cache->spans.capacity) {
-        if (cache && span->size < CACHED_SPAN_MAX) {
+    // A block that grew is in the way of others that do.
+    bool suits = cache && span->size < CACHED_SPAN_MAX && !span->is_growing;
+    if (!suits || span->size > cache->spans.capacity) {
+        if (suits) {
             cache->spans.overflowed = true;
         }
         span_give(span);

@@ -146,7 +146,7 @@ struct identity {
 // Stops the program if the pointer is ours but not a live block.
 INLINE struct identity identify(const void *block) {
     uintptr_t address = (uintptr_t)block;
-    int tag = map_tag(address);
+    unsigned tag = map_tag(address);
     if (tag == TAG_SPANS) {
         struct span *span = span_starting_at(address);
         if (likely(span && relaxed_load(&span->use) == SPAN_BLOCK)) {
@@ -156,10 +156,9 @@ INLINE struct identity identify(const void *block) {
         size_t size_class = tag_class(tag);
         if (likely(block_starts_at(address, size_classes[size_class].reciprocal))) {
             uintptr_t first_word = *(const block_word *)block;
-            // A released page reads as zero.
-            bool key_may_be_lost = tag < 0 && !first_word;
             if (likely(first_word != freed_key(address)) &&
-                !(key_may_be_lost && pool_block_is_free(pool_of(address), address))) {
+                !(key_may_be_lost(tag, first_word) &&
+                  pool_block_is_free(pool_of(address), address))) {
                 return (struct identity){.size_class = size_class};
             }
         }
@@ -246,7 +245,7 @@ static NOINLINE void *realloc_span(struct span *span, size_t size) {
     }
     struct cache *cache = cache_own();
     size_t needed = span_size_for(size);
-    size_t wanted = max_size(needed, span_size_for(span->usable + span->usable / 2));
+    size_t wanted = max_size(needed, span_size_for(span->usable + span->usable / 4));
     if (needed > span->size && !span_grow(span, needed, wanted)) {
         return move_block(allocate_growing(size, wanted), block, span->usable);
     }

@@ -31,9 +31,9 @@ bool map_cover(struct range range) {
     return true;
 }
 
-void map_tag_units(struct range units, int tag) {
+void map_tag_units(struct range units, unsigned tag) {
     for (uintptr_t unit = units.start; unit < units.end; unit += UNIT_SIZE) {
-        relaxed_store(&map_leaf_of(map_root_entry(unit))->tags[map_unit(unit)], (int8_t)tag);
+        relaxed_store(&map_leaf_of(map_root_entry(unit))->tags[map_unit(unit)], (uint8_t)tag);
     }
 }
 

@@ -11,22 +11,25 @@
 // Spans are bigger than this, so at most one starts in each such slot.
 #define SPAN_SLOT SMALL_MAX
 
-// A positive tag is a pool's size class, and the only kind that free's fast path takes.
+// A tag is a size class, shifted so that it scales straight to the class's bin, over two bits of
+// state. With no class, they say what else the unit is.
+#define TAG_CLASS_SHIFT 2U
+#define TAG_STATE_MASK ((1U << TAG_CLASS_SHIFT) - 1)
 enum {
-    TAG_FOREIGN = 0,
-    TAG_SPANS = -1,    // big blocks, or free memory
-    TAG_OWNED = -2,    // lent to another layer: see units.c
-    TAG_UNMAPPED = -3, // was ours
-    // Added to the class of a pool whose frees must consult the bitmap.
-    TAG_CHECKED = INT8_MIN,
+    TAG_FOREIGN,
+    TAG_SPANS,    // big blocks, or free memory
+    TAG_OWNED,    // lent to another layer: see units.c
+    TAG_UNMAPPED, // was ours
 };
-_Static_assert(TAG_CHECKED + CLASS_END <= TAG_UNMAPPED, "tags are distinct");
+// A pool's state. Without it, some freed blocks are on released pages and have lost their keys.
+#define TAG_KEYS_WHOLE 1U
+_Static_assert(CLASS_END << TAG_CLASS_SHIFT <= UINT8_MAX, "a tag is one byte");
 
 // One bit per kernel page of a unit.
 typedef uint16_t page_mask;
 
 struct map_leaf {
-    _Atomic int8_t tags[LEAF_UNITS];
+    _Atomic uint8_t tags[LEAF_UNITS];
     // Set for pages that are in use or may hold something. The others are zero and cost nothing.
     _Atomic page_mask resident[LEAF_UNITS];
     void *owners[LEAF_UNITS]; // the pool, or what a lent unit's holder gave
@@ -52,7 +55,7 @@ INLINE size_t map_unit(uintptr_t address) {
     return (uint32_t)address >> UNIT_SHIFT;
 }
 
-INLINE int map_tag(uintptr_t address) {
+INLINE unsigned map_tag(uintptr_t address) {
     if (likely(address >> LEAF_SHIFT == map_home_index)) {
         return relaxed_load(&map_home.tags[map_unit(address)]);
     }
@@ -61,9 +64,8 @@ INLINE int map_tag(uintptr_t address) {
 }
 
 // CLASS_NONE unless the tag is a pool's.
-INLINE size_t tag_class(int tag) {
-    size_t size_class = (size_t)tag & INT8_MAX;
-    return size_class < CLASS_END ? size_class : CLASS_NONE;
+INLINE size_t tag_class(unsigned tag) {
+    return tag >> TAG_CLASS_SHIFT;
 }
 
 // The rest are for addresses of ours.
@@ -95,7 +97,7 @@ INLINE bool map_page_is_resident(uintptr_t address) {
 void map_init(void);
 // Makes the leaves that a new mapping needs. The caller holds the span heap's lock.
 bool map_cover(struct range range);
-void map_tag_units(struct range units, int tag);
+void map_tag_units(struct range units, unsigned tag);
 
 // Bytes of the table that describe a mapping of this size.
 size_t map_overhead(size_t size);

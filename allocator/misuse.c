@@ -20,7 +20,7 @@ static bool inside_span_block(uintptr_t address) {
 }
 
 void misuse_report(uintptr_t address) {
-    int tag = map_tag(address);
+    unsigned tag = map_tag(address);
     if (tag == TAG_OWNED) {
         char buffer[128];
         void *owner = *map_owner(address);

@@ -12,7 +12,9 @@ size_t pool_metadata_size(size_t size_class) {
     return align_up(record_size(size_class), CACHE_LINE) + sizeof(struct span);
 }
 
-static void pool_tag(const struct pool *pool, int tag) {
+static void pool_tag(const struct pool *pool) {
+    unsigned tag =
+        (unsigned)pool->size_class << TAG_CLASS_SHIFT | (pool->keyless_pages ? 0 : TAG_KEYS_WHOLE);
     map_tag_units((struct range){pool->start, pool->start + UNIT_SIZE}, tag);
 }
 
@@ -41,27 +43,25 @@ struct pool *pool_create(size_t size_class, size_t shard, enum span_fill fill) {
                       bit_range(0, min_size(blocks - first, WORD_BITS) - 1));
     }
     *map_owner(pool->start) = pool;
-    pool_tag(pool, (int)size_class);
+    pool_tag(pool);
     return pool;
 }
 
 struct span *pool_destroy(struct pool *pool) {
     struct span *span = pool->span;
-    pool_tag(pool, TAG_SPANS);
+    map_tag_units(span_range(span), TAG_SPANS);
     *map_owner(pool->start) = NULL;
     record_free(pool, record_size(pool->size_class));
     return span;
 }
 
-// A released page has lost the keys of its freed blocks. Until these are back, the pool's tag
-// makes every free look at the bitmap.
-static void restore_keys(const struct pool *pool, void *const *blocks, size_t count) {
+// The blocks are about to be cached, where the bitmap no longer shows that they were freed.
+static void restore_keys(struct pool *pool, page_mask pages, void *const *blocks, size_t count) {
     for (size_t index = 0; index < count; index++) {
         *(block_word *)blocks[index] = freed_key((uintptr_t)blocks[index]);
     }
-    if (!pool_cold_bytes(pool)) {
-        pool_tag(pool, pool->size_class);
-    }
+    pool->keyless_pages &= (page_mask)~pages;
+    pool_tag(pool);
 }
 
 // `blocks` were just taken, and are in falling order.
@@ -76,9 +76,12 @@ static bool occupy_pages(struct pool *pool, void *const *blocks, size_t count) {
             return false;
         }
         relaxed_store(map_resident(pool->start), resident | cold);
-        if (map_tag(pool->start) < 0) {
-            restore_keys(pool, blocks, count);
-        }
+    }
+    if (pages & pool->keyless_pages) {
+        // Blocks are taken in address order, so only the last page may have more that lack keys.
+        page_mask last = (page_mask)(1U << highest_bit(pages));
+        restore_keys(pool, pool->free_count ? pages & ~last : page_mask_of(0, UNIT_SIZE - 1),
+                     blocks, count);
     }
     pool->idle_pages &= (page_mask)~pages;
     return true;
@@ -143,6 +146,15 @@ static void find_idle_pages(struct pool *pool, size_t low, size_t high) {
     }
 }
 
+INLINE void mark_free(struct pool *pool, size_t word, uint64_t bits) {
+    uint64_t before = relaxed_load(&pool->free_bits[word]);
+    if (unlikely(before & bits)) {
+        size_t index = word * WORD_BITS + lowest_bit(before & bits);
+        misuse_double_free(pool->start + index * size_class_size(pool->size_class));
+    }
+    relaxed_store(&pool->free_bits[word], before | bits);
+}
+
 size_t pool_put(struct pool *pool, void *const *blocks, size_t count) {
     const struct size_class layout = size_classes[pool->size_class];
     const uintptr_t start = pool->start;
@@ -152,13 +164,7 @@ size_t pool_put(struct pool *pool, void *const *blocks, size_t count) {
     for (size_t offset; done < count && (offset = (uintptr_t)blocks[done] - start) < UNIT_SIZE;
          done++) {
         size_t index = block_index(offset, layout.reciprocal);
-        _Atomic uint64_t *word = &pool->free_bits[index / WORD_BITS];
-        uint64_t before = relaxed_load(word);
-        uint64_t after = before | 1ULL << (index % WORD_BITS);
-        if (unlikely(before == after)) {
-            misuse_double_free(start + offset);
-        }
-        relaxed_store(word, after);
+        mark_free(pool, index / WORD_BITS, 1ULL << (index % WORD_BITS));
         low = min_size(low, offset);
         high = max_size(high, offset);
     }
@@ -176,7 +182,8 @@ size_t pool_put(struct pool *pool, void *const *blocks, size_t count) {
 }
 
 size_t pool_release(struct pool *pool) {
-    pool_tag(pool, TAG_CHECKED + pool->size_class);
+    pool->keyless_pages |= pool->idle_pages;
+    pool_tag(pool);
     page_mask released = map_discard_pages(pool->start, pool->idle_pages);
     // Pages that the kernel refused are not offered again.
     pool->idle_pages = 0;

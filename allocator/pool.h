@@ -3,16 +3,17 @@
 
 #include "span.h"
 
-// All but the first three fields belong to the lock of the pool's depot.
+// All but the first four fields belong to the lock of the pool's depot.
 struct pool {
     uintptr_t start;
+    struct span *span;
     uint8_t size_class;
     uint8_t shard;
     uint8_t first_word; // no bit is set in the words before this one
     uint8_t shelf;      // which of its depot's lists holds it
     uint16_t free_count;
-    page_mask idle_pages; // resident, with every block on them free
-    struct span *span;
+    page_mask idle_pages;         // resident, with every block on them free
+    page_mask keyless_pages;      // were released, and may hold freed blocks that have no key since
     struct link link;             // on its shelf
     struct link idle_link;        // while it has idle pages
     _Atomic uint64_t free_bits[]; // a cached block is not free

@@ -6,7 +6,9 @@
 // From these sizes on, a block that no free span holds gets a segment of its own: one that can be
 // unmapped whatever happens around it, and moved without copying.
 #define OWN_SEGMENT_MIN (32 * MIB)
-#define OWN_SEGMENT_MIN_GROWING MIB
+#define OWN_SEGMENT_MIN_GROWING (8 * MIB)
+// From this size on, a block that keeps growing is put where it has room to.
+#define ROOMY_MIN (16 * KIB)
 // A remainder smaller than this is not worth a record.
 #define REMAINDER_MIN (4 * SPAN_GRAIN)
 
@@ -63,7 +65,9 @@ static struct prefault plan_for(const struct span *hole, struct range part,
         return (struct prefault){0};
     }
     bool is_cold = map_cold_bytes(range_outer(part, os_page_size)) > range_size(part) / 8;
-    struct range dense = request->use == SPAN_BLOCK && is_cold ? prefault_dense_part(part) : part;
+    struct range dense = request->use == SPAN_BLOCK && request->fill != FILL_DENSE && is_cold
+                             ? prefault_dense_part(part)
+                             : part;
     struct prefault plan =
         is_cold ? prefault_plan(dense, span_range(hole).end) : (struct prefault){0};
     if (request->fill == FILL_SLOWLY) {
@@ -72,18 +76,28 @@ static struct prefault plan_for(const struct span *hole, struct range part,
     return plan;
 }
 
-static struct range part_of(const struct span *hole, const struct span_request *request,
-                            size_t alignment) {
-    uintptr_t end = span_range(hole).end;
+static uintptr_t place_in(const struct span *hole, const struct span_request *request,
+                          size_t alignment) {
+    uintptr_t first = align_up(hole->start, alignment);
+    uintptr_t last = align_down(span_range(hole).end - request->size, alignment);
     // Resident pages gather at the start of a hole, and a sparse block has no use for them.
-    uintptr_t start = request->fill == FILL_SPARSE ? align_down(end - request->size, alignment)
-                                                   : align_up(hole->start, alignment);
-    bool takes_rest = request->use == SPAN_BLOCK && end - start - request->size < REMAINDER_MIN;
-    return (struct range){start, takes_rest ? end : start + request->size};
+    if (request->fill == FILL_SPARSE) {
+        return last;
+    }
+    if (!hole->before || !hole->before->is_growing || request->use == SPAN_POOL) {
+        return first;
+    }
+    // The block before keeps the resident room behind it, or half if both are growing.
+    size_t room = sub_or_zero(free_span_idle(hole), request->size);
+    return min_size(first + align_down(request->fill == FILL_GROWING ? room / 2 : room, alignment),
+                    last);
 }
 
-static struct span *carve(struct span *hole, const struct span_request *request, size_t alignment) {
-    struct range part = part_of(hole, request, alignment);
+static struct span *carve(struct span *hole, uintptr_t start, const struct span_request *request) {
+    struct range part = {start, start + request->size};
+    if (request->use == SPAN_BLOCK && span_range(hole).end - part.end < REMAINDER_MIN) {
+        part.end = span_range(hole).end;
+    }
     struct prefault plan = plan_for(hole, part, request);
     struct span *span = NULL;
     if ((range_size(plan.small) || range_size(plan.huge)) &&
@@ -100,7 +114,7 @@ static struct span *take_from_new_segment(struct span_request request, size_t al
         return NULL;
     }
     request.size = hole->size;
-    struct span *span = carve(hole, &request, alignment);
+    struct span *span = carve(hole, hole->start, &request);
     if (!span) {
         segment_trim(hole);
     }
@@ -110,7 +124,10 @@ static struct span *take_from_new_segment(struct span_request request, size_t al
 static struct span *take_locked(const struct span_request *request) {
     size_t alignment = max_size(request->alignment, SPAN_GRAIN);
     bool warm_first = request->fill != FILL_SPARSE;
-    struct span *hole = free_span_find(request->size, alignment, warm_first);
+    struct span *hole = request->fill == FILL_GROWING && request->size >= ROOMY_MIN
+                            ? free_span_roomiest(request->size)
+                            : NULL;
+    hole = hole ? hole : free_span_find(request->size, alignment, warm_first);
     bool wants_segment = request->fill == FILL_GROWING &&
                          request->size >= OWN_SEGMENT_MIN_GROWING && segment_is_affordable();
     if (wants_segment && hole && free_span_idle(hole) < request->size / 2) {
@@ -125,7 +142,7 @@ static struct span *take_locked(const struct span_request *request) {
         return take_from_new_segment(*request, alignment);
     }
     hole = hole ? hole : segment_extend(request->size, alignment);
-    return hole ? carve(hole, request, alignment) : NULL;
+    return hole ? carve(hole, place_in(hole, request, alignment), request) : NULL;
 }
 
 struct span *span_take(const struct span_request *request) {
@@ -133,6 +150,7 @@ struct span *span_take(const struct span_request *request) {
     struct span *span = take_locked(request);
     if (span) {
         relaxed_store(&span->use, (uint8_t)request->use);
+        span->is_growing = request->fill == FILL_GROWING && request->size >= ROOMY_MIN;
         if (request->use == SPAN_BLOCK || request->use == SPAN_UNITS) {
             relaxed_store(map_span(span->start), span);
         }
@@ -147,6 +165,7 @@ struct span *span_take(const struct span_request *request) {
 static void give_locked(struct span *span, bool discarded) {
     enum span_use use = relaxed_load(&span->use);
     relaxed_store(&span->use, SPAN_INTERNAL);
+    span->is_growing = false;
     if (use != SPAN_POOL && use != SPAN_INTERNAL) {
         relaxed_store(map_span(span->start), NULL);
     }
@@ -201,7 +220,7 @@ static bool grow_in_place(struct span *span, size_t needed, size_t wanted) {
     }
     struct span_request request = {
         .size = min_size(wanted - span->size, room), .use = SPAN_BLOCK, .fill = FILL_GROWING};
-    if (!carve(span->after, &request, SPAN_GRAIN)) {
+    if (!carve(span->after, span->after->start, &request)) {
         return false;
     }
     span_absorb_next(span);
@@ -219,6 +238,7 @@ bool span_grow(struct span *span, size_t needed, size_t wanted) {
         plan = prefault_plan(prefault_dense_part(added), added.end);
     }
     bool grown = remapped || grow_in_place(span, needed, wanted);
+    span->is_growing = true;
     lock_release(&span_lock);
     prefault_run(plan);
     return grown;
@@ -226,6 +246,7 @@ bool span_grow(struct span *span, size_t needed, size_t wanted) {
 
 void span_shrink(struct span *span, size_t size) {
     lock_acquire(&span_lock);
+    span->is_growing = false;
     tail_free(span, size);
     lock_release(&span_lock);
 }

@@ -34,6 +34,7 @@ struct span {
     _Atomic uint8_t use;
     bool is_free;
     bool from_calloc;
+    bool is_growing; // realloc has enlarged it, so the memory behind it is best left free
 };
 _Static_assert(sizeof(struct span) == CACHE_LINE, "a span's record is one cache line");
 
@@ -42,6 +43,7 @@ enum span_fill {
     FILL_USUAL,
     FILL_SLOWLY,  // a pool of a class that has few
     FILL_SPARSE,  // few of them
+    FILL_DENSE,   // all
     FILL_GROWING, // all, and then realloc asks for more
 };
 

@@ -134,15 +134,37 @@ struct span *free_span_find(size_t size, size_t alignment, bool warm) {
     return NULL;
 }
 
-struct span *free_span_largest(bool warm) {
-    const struct bins *bins = &free_spans.by_warmth[warm];
-    for (size_t word = BIN_WORDS; word--;) {
-        if (bins->filled[word]) {
-            size_t bin = word * WORD_BITS + highest_bit(bins->filled[word]);
-            return CONTAINER_OF(bins->spans[bin], struct span, link);
+// The highest bin below `end` that holds a span, or BIN_COUNT.
+static size_t bin_below(const struct bins *bins, size_t end) {
+    for (size_t word = align_up(end, WORD_BITS) / WORD_BITS; word--;) {
+        uint64_t filled =
+            bins->filled[word] & bit_range(0, min_size(end - word * WORD_BITS, WORD_BITS) - 1);
+        if (filled) {
+            return word * WORD_BITS + highest_bit(filled);
         }
     }
-    return NULL;
+    return BIN_COUNT;
+}
+
+struct span *free_span_largest(bool warm) {
+    const struct bins *bins = &free_spans.by_warmth[warm];
+    size_t bin = bin_below(bins, BIN_COUNT);
+    return bin < BIN_COUNT ? CONTAINER_OF(bins->spans[bin], struct span, link) : NULL;
+}
+
+struct span *free_span_roomiest(size_t size) {
+    const struct bins *bins = &free_spans.by_warmth[true];
+    struct span *best = NULL;
+    size_t bin = BIN_COUNT;
+    for (int tried = 0; tried < CANDIDATES && (bin = bin_below(bins, bin)) < BIN_COUNT; tried++) {
+        struct span *span = CONTAINER_OF(bins->spans[bin], struct span, link);
+        size_t room = free_span_idle(span) >> (span->before && span->before->is_growing);
+        if (room >= size) {
+            best = span;
+            size = room;
+        }
+    }
+    return best;
 }
 
 struct span *free_span_add(struct span *span) {

@@ -8,6 +8,8 @@ extern HIDDEN struct lock span_lock;
 // The best fit, or NULL. A warm span has resident pages, and so saves faults.
 struct span *free_span_find(size_t size, size_t alignment, bool warm);
 struct span *free_span_largest(bool warm);
+// Among the largest, the one that gives a growing block most resident room: `size` at least.
+struct span *free_span_roomiest(size_t size);
 // Bytes in all free spans.
 size_t free_span_total(void);
 // Bytes of whole resident pages in one.

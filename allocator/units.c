@@ -15,7 +15,7 @@ size_t units_in_use(void) {
     return relaxed_load(&bytes_in_use);
 }
 
-static void units_assign(struct range units, void *owner, int tag) {
+static void units_assign(struct range units, void *owner, unsigned tag) {
     for (uintptr_t unit = units.start; unit < units.end; unit += UNIT_SIZE) {
         *map_owner(unit) = owner;
     }

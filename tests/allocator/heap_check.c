@@ -86,7 +86,7 @@ static void check_segment(struct tally *tally, const struct span *span, uintptr_
 }
 
 static void check_unit(struct tally *tally, uintptr_t unit) {
-    int tag = map_tag(unit);
+    unsigned tag = map_tag(unit);
     size_t resident = page_mask_bytes(*map_resident(unit));
     if (tag == TAG_FOREIGN || tag == TAG_UNMAPPED) {
         REQUIRE(!resident);
