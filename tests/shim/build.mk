@@ -12,7 +12,8 @@ $(call suite,drop-in,$(wildcard tests/shim/*.c))
 
 # The tests link the programs themselves, because the link line is what they vary.
 PROBE_DIR := $(BUILD)/tests/shim
-TEST_NEEDS += $(PROBE_DIR)/probe $(call objects,$(wildcard tests/shim/programs/*.c*)) \
+TEST_NEEDS += $(PROBE_DIR)/probe \
+	$(call objects,$(wildcard tests/shim/probe/*.c tests/shim/programs/*.c*)) \
 	$(patsubst tests/shim/fixtures/%.c,$(PROBE_DIR)/%.so,$(wildcard tests/shim/fixtures/*.c))
 
 $(PROBE_DIR)/probe: $(call objects,$(wildcard tests/shim/probe/*.c))
