@@ -62,7 +62,11 @@ bool bnd_option_set(const char *name, const char *value) {
 }
 
 size_t bnd_private_option(const char *name) {
-    return owner()->option_get(name);
+    return atomic_load(owner()->option_find(name));
+}
+
+const size_t *bnd_private_option_address(const char *name) {
+    return (const size_t *)owner()->option_find(name);
 }
 
 void *bnd_private_units_acquire(size_t count, size_t alignment, void *unit_owner) {
@@ -83,6 +87,14 @@ void bnd_private_unit_discard(void *unit, uint16_t pages) {
 
 bool bnd_private_unit_restore(void *unit) {
     return owner()->units_restore(unit);
+}
+
+bool bnd_private_charge(size_t bytes) {
+    return owner()->units_charge(bytes);
+}
+
+void bnd_private_credit(size_t bytes) {
+    owner()->units_credit(bytes);
 }
 
 bnd_private_owner_table bnd_private_owners(void) {

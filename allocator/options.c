@@ -69,6 +69,8 @@ static const struct option options[] = {
     [OPTION_RELEASE_THREAD] =
         SWITCH("release_thread", "BINNED_RELEASE_THREAD",
                "run a thread that releases memory while the program sleeps (default: off)", false),
+    SWITCH("list_alive", "BINNED_LIST_ALIVE",
+           "list at exit the shared, unique and counted values still alive (default: off)", false),
 };
 
 _Atomic size_t option_values[COUNT_OF(options)];
@@ -150,12 +152,12 @@ bool options_set(const char *name, const char *value) {
     return true;
 }
 
-size_t options_get_by_name(const char *name) {
+const _Atomic size_t *options_find(const char *name) {
     const struct option *option = option_named(name);
     if (!option) {
         message_fail("the allocator has no option %s: it is older than its caller", name);
     }
-    return atomic_load(&option_values[option - options]);
+    return &option_values[option - options];
 }
 
 const char *options_stats_path(void) {

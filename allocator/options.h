@@ -26,6 +26,6 @@ INLINE size_t option_get(enum option_id option) {
 // Sets the defaults, then reads the variables. Does nothing more once it has seen an environment.
 void options_load(void);
 bool options_set(const char *name, const char *value);
-size_t options_get_by_name(const char *name);
+const _Atomic size_t *options_find(const char *name);
 // The value of OPTION_STATS_FILE, made absolute; for when that option is not 0.
 const char *options_stats_path(void);

@@ -36,10 +36,13 @@ static void free_for_any_copy(void *block) {
 HIDDEN __attribute__((used)) struct copy owner_this_copy = {
     .is_shim = &owner_is_shim,
     .install = process_install,
-    .calls = {malloc_for_any_copy, heap_calloc, heap_realloc, heap_aligned_alloc, free_for_any_copy,
-              heap_usable_size, heap_good_size, heap_trim, stats_get, stats_get_class, stats_print,
-              process_set_option, process_get_option, units_acquire, units_release, units_discard,
-              units_restore, release_step, (const void *)map_root},
+    .calls = {malloc_for_any_copy, heap_calloc,       heap_realloc,
+              heap_aligned_alloc,  free_for_any_copy, heap_usable_size,
+              heap_good_size,      heap_trim,         stats_get,
+              stats_get_class,     stats_print,       process_set_option,
+              process_find_option, units_acquire,     units_release,
+              units_discard,       units_restore,     units_charge,
+              units_credit,        release_step,      (const void *)map_root},
 };
 
 // clang-format off

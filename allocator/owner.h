@@ -5,7 +5,7 @@
 #include "base.h"
 
 // Changes with the table. Copies of another version do not see each other.
-#define OWNER_VERSION 1
+#define OWNER_VERSION 2
 
 struct heap_calls {
     void *(*malloc)(size_t size);
@@ -20,11 +20,13 @@ struct heap_calls {
     bool (*stats_get_class)(size_t index, bnd_class_stats *stats);
     void (*stats_print)(int descriptor);
     bool (*option_set)(const char *name, const char *value);
-    size_t (*option_get)(const char *name);
+    const _Atomic size_t *(*option_find)(const char *name);
     void *(*units_acquire)(size_t count, size_t alignment, void *owner);
     void (*units_release)(void *start);
     void (*units_discard)(void *unit, uint16_t pages);
     bool (*units_restore)(void *unit);
+    bool (*units_charge)(size_t bytes);
+    void (*units_credit)(size_t bytes);
     bool (*release_step)(size_t bytes);
     const void *owner_table;
 };

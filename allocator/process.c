@@ -72,7 +72,7 @@ bool process_set_option(const char *name, const char *value) {
     return accepted;
 }
 
-size_t process_get_option(const char *name) {
+const _Atomic size_t *process_find_option(const char *name) {
     process_start_heap();
-    return options_get_by_name(name);
+    return options_find(name);
 }

@@ -8,4 +8,4 @@ void process_start_heap(void);
 // What must wait until libc is ready: fork handlers, and what the options ask for.
 void process_install(void);
 bool process_set_option(const char *name, const char *value);
-size_t process_get_option(const char *name);
+const _Atomic size_t *process_find_option(const char *name);

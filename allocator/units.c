@@ -61,13 +61,34 @@ void units_discard(void *unit, uint16_t pages) {
     relaxed_sub(&bytes_in_use, page_mask_bytes(map_discard_pages((uintptr_t)unit, whole)));
 }
 
+static bool charge_in_use(size_t bytes) {
+    if (!footprint_charge(bytes) && !(heap_trim() && footprint_charge(bytes))) {
+        return false;
+    }
+    relaxed_add(&bytes_in_use, bytes);
+    return true;
+}
+
 bool units_restore(void *unit) {
     struct range pages = {(uintptr_t)unit, (uintptr_t)unit + UNIT_SIZE};
-    size_t cold = map_cold_bytes(pages);
-    if (!footprint_charge(cold) && !(heap_trim() && footprint_charge(cold))) {
+    if (!charge_in_use(map_cold_bytes(pages))) {
         return false;
     }
     map_set_resident(pages, true);
-    relaxed_add(&bytes_in_use, cold);
     return true;
+}
+
+bool units_charge(size_t bytes) {
+    process_start_heap();
+    if (!charge_in_use(bytes)) {
+        return false;
+    }
+    relaxed_add(&footprint.mapped, bytes);
+    return true;
+}
+
+void units_credit(size_t bytes) {
+    relaxed_sub(&footprint.mapped, bytes);
+    relaxed_sub(&bytes_in_use, bytes);
+    footprint_credit(bytes);
 }

@@ -7,5 +7,8 @@ void *units_acquire(size_t count, size_t alignment, void *owner);
 void units_release(void *start);
 void units_discard(void *unit, uint16_t pages);
 bool units_restore(void *unit);
+// For memory that a layer maps itself.
+bool units_charge(size_t bytes);
+void units_credit(size_t bytes);
 // Their resident bytes.
 size_t units_in_use(void);

@@ -27,6 +27,10 @@ BND_API void bnd_private_unit_discard(void *unit, uint16_t pages);
 // Call before using discarded pages again. Returns false at the memory limit.
 BND_API bool bnd_private_unit_restore(void *unit);
 
+// Counts memory that the caller mapped itself as in use. Returns false at the memory limit.
+BND_API bool bnd_private_charge(size_t bytes);
+BND_API void bnd_private_credit(size_t bytes);
+
 // The table behind bnd_private_unit_owner. Its address never changes.
 typedef void *const *const *bnd_private_owner_table;
 BND_API bnd_private_owner_table bnd_private_owners(void);
@@ -46,6 +50,8 @@ typedef struct bnd_private_owner_kind {
 
 // An option's present value: a size in bytes, a count, or 0 or 1 for a switch.
 BND_API size_t bnd_private_option(const char *name);
+// Where that value is kept, for a fast path that follows it with atomic loads.
+BND_API const size_t *bnd_private_option_address(const char *name);
 
 // Writes "binned: ", the message and a newline to stderr without allocating, then aborts.
 BND_API __attribute__((noreturn, cold, format(printf, 1, 2))) void
