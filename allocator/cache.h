@@ -72,9 +72,6 @@ INLINE void *bin_pop(struct bin *bin) {
     top -= TOP_STEP + 1;
     relaxed_store(&bin->top, top);
     bin->head = *(void **)(top >> TOP_SHIFT);
-#ifdef PF
-    __builtin_prefetch(bin->head, 1);
-#endif
     *block = 0;
     return block;
 }
@@ -129,8 +126,8 @@ INLINE bool cache_try_free(void *block) {
 // The slow paths. `cache` is NULL for a thread that cannot have one.
 void *cache_allocate(struct cache *cache, size_t size_class);
 void cache_free(struct cache *cache, size_t size_class, void *block);
-// The same for blocks above SMALL_MAX. `dirty` is as in a span_request.
-struct span *cache_allocate_span(struct cache *cache, const struct span_request *request);
+// The same for blocks above SMALL_MAX. The request may be rounded up.
+struct span *cache_allocate_span(struct cache *cache, struct span_request *request);
 void cache_free_span(struct cache *cache, struct span *span);
 
 // Empty a part of the cache, and divide its capacity by 2^shift.

@@ -2,6 +2,7 @@
 
 #include "cache_upkeep.h"
 #include "depot.h"
+#include "footprint.h"
 #include "process.h"
 #include "record.h"
 #include "release_thread.h"
@@ -11,8 +12,8 @@
 
 // Any thread may grow while the process has less than the budget. Past it, a thread still gets
 // its even share, so that parked threads, which cannot be made to give theirs up, starve nobody.
-#define BUDGET (12 * MIB)
-#define BUDGET_PER_THREAD_MAX (6 * MIB)
+#define BUDGET (24 * MIB)
+#define BUDGET_HEAP_DIVISOR 16
 #define SHARE_MIN (128 * KIB)
 // An ended thread's cache keeps its capacities, so that the next thread need not grow them again.
 #define SPARE_LIMIT 4
@@ -41,8 +42,10 @@ bool budget_allows(const struct cache *cache, size_t bytes) {
     if (wanted <= SHARE_MIN) {
         return true;
     }
-    return wanted <= BUDGET_PER_THREAD_MAX && (relaxed_load(&registry.granted) + bytes <= BUDGET ||
-                                               wanted * relaxed_load(&registry.threads) <= BUDGET);
+    size_t budget = BUDGET + footprint_used() / BUDGET_HEAP_DIVISOR;
+    // No thread gets all of it.
+    return wanted <= budget - BUDGET / 2 && (relaxed_load(&registry.granted) + bytes <= budget ||
+                                             wanted * relaxed_load(&registry.threads) <= budget);
 }
 
 void budget_adjust(struct cache *cache, size_t change) {

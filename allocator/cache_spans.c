@@ -3,17 +3,27 @@
 #include "cache_upkeep.h"
 #include "footprint.h"
 
-#define CAPACITY_MAX (4 * MIB)
-// A cached block may serve a somewhat smaller request. In a big heap that slack would add up.
+#define CAPACITY_MAX (10 * MIB)
+#define CAPACITY_HEAP_DIVISOR 8
+// A cached block may serve a somewhat smaller request. In a big heap that slack would add up, most
+// of all for the smaller blocks, of which there are many.
 #define SMALL_HEAP (64 * MIB)
-#define SLACK_SHIFT_SMALL_HEAP 2
-#define SLACK_SHIFT_BIG_HEAP 5
+#define COARSE_MIN (64 * KIB)
+#define PAGE_ALIGNED_MIN (256 * KIB)
+enum { SLACK_SHIFT_SMALL_HEAP = 2, SLACK_SHIFT_COARSE = 3, SLACK_SHIFT_FINE = 5 };
+
+static size_t slack_allowed(size_t size) {
+    if (relaxed_load(&footprint.resident) < SMALL_HEAP) {
+        return size >> SLACK_SHIFT_SMALL_HEAP;
+    }
+    return size >> (size >= COARSE_MIN ? SLACK_SHIFT_COARSE : SLACK_SHIFT_FINE);
+}
 
 static struct span *bucket_top(const struct span_cache *spans, size_t bucket) {
     return CONTAINER_OF(spans->buckets[bucket], struct span, link);
 }
 
-static struct span *bucket_pop(struct span_cache *spans, size_t bucket) {
+INLINE struct span *bucket_pop(struct span_cache *spans, size_t bucket) {
     struct span *span = bucket_top(spans, bucket);
     spans->buckets[bucket] = span->link.next;
     bitmap_assign(spans->filled, bucket, span->link.next != NULL);
@@ -21,19 +31,23 @@ static struct span *bucket_pop(struct span_cache *spans, size_t bucket) {
     return span;
 }
 
-static struct span *find_cached(struct span_cache *spans, size_t size) {
+// Without branches on what the buckets hold, which the processor could not predict.
+INLINE struct span *find_cached(struct span_cache *spans, size_t size) {
+    static const struct span none;
     size_t bucket = span_bucket(size);
-    if (!spans->buckets[bucket] || bucket_top(spans, bucket)->size < size) {
-        bucket = bitmap_next(spans->filled, CACHED_SPAN_WORDS, bucket + 1);
-    }
-    if (bucket >= CACHED_SPAN_BUCKETS) {
+    const struct span *top = spans->buckets[bucket] ? bucket_top(spans, bucket) : &none;
+    bucket += top->size < size;
+    uint64_t nearby =
+        (uint64_t)(((__uint128_t)spans->filled[1] << WORD_BITS | spans->filled[0]) >> bucket);
+    if (unlikely(!nearby)) {
         return NULL;
     }
-    unsigned shift = relaxed_load(&footprint.resident) < SMALL_HEAP ? SLACK_SHIFT_SMALL_HEAP
-                                                                    : SLACK_SHIFT_BIG_HEAP;
-    return bucket_top(spans, bucket)->size - size <= size >> shift ? bucket_pop(spans, bucket)
-                                                                   : NULL;
+    bucket += lowest_bit(nearby);
+    return likely(bucket_top(spans, bucket)->size - size <= slack_allowed(size))
+               ? bucket_pop(spans, bucket)
+               : NULL;
 }
+_Static_assert(CACHED_SPAN_WORDS == 2, "find_cached reads two words");
 
 // Goes round the buckets, so that no block stays for long without being used.
 static void evict_down_to(struct span_cache *spans, size_t bytes) {
@@ -53,31 +67,52 @@ static void evict_down_to(struct span_cache *spans, size_t bytes) {
 // Grows only when a block is wanted after one was turned away: freeing alone earns nothing.
 static void note_empty(struct cache *cache, size_t size) {
     struct span_cache *spans = &cache->spans;
-    if (spans->overflowed && spans->capacity + size <= CAPACITY_MAX && budget_allows(cache, size)) {
+    if (spans->overflowed &&
+        spans->capacity + size <=
+            max_size(CAPACITY_MAX, footprint_used() / CAPACITY_HEAP_DIVISOR) &&
+        budget_allows(cache, size)) {
         spans->capacity += size;
         budget_adjust(cache, size);
     }
     spans->overflowed = false;
 }
 
-struct span *cache_allocate_span(struct cache *cache, const struct span_request *request) {
-    if (cache && request->size < CACHED_SPAN_MAX && request->alignment <= SPAN_GRAIN &&
-        request->fill != FILL_GROWING) {
-        if (unlikely(!cache->spans.countdown--)) {
-            cache_upkeep(cache);
-            cache->spans.countdown = cache_next_countdown(cache);
+INLINE struct span *cache_try_span(struct cache *cache, size_t size) {
+    if (unlikely(!cache->spans.countdown--)) {
+        cache_upkeep(cache);
+        cache->spans.countdown = cache_next_countdown(cache);
+    }
+    struct span *span = find_cached(&cache->spans, size);
+    if (likely(span)) {
+        relaxed_store(&span->use, SPAN_BLOCK);
+    }
+    return span;
+}
+
+struct span *cache_allocate_span(struct cache *cache, struct span_request *request) {
+    bool suits = cache && request->size < CACHED_SPAN_MAX && !request->alignment &&
+                 request->fill != FILL_GROWING;
+    struct span *span = suits ? cache_try_span(cache, request->size) : NULL;
+    if (likely(span)) {
+        if (request->dirty) {
+            *request->dirty = span_range(span);
         }
-        struct span *span = find_cached(&cache->spans, request->size);
-        if (likely(span)) {
-            relaxed_store(&span->use, SPAN_BLOCK);
-            if (request->dirty) {
-                *request->dirty = span_range(span);
-            }
-            return span;
-        }
+        return span;
+    }
+    if (suits) {
         note_empty(cache, request->size);
     } else {
         cache_upkeep(cache);
+    }
+    // Blocks that come and go are cut to their bucket's size, so that each can stand for another.
+    if (suits && cache->spans.capacity && request->size >= COARSE_MIN) {
+        request->size =
+            align_up(request->size, (size_t)1 << (highest_bit(request->size) - BUCKET_STEP_SHIFT));
+    }
+    // A program that walks a reused block by pages then finds the same lines still in its caches.
+    if (request->size >= PAGE_ALIGNED_MIN && request->alignment < 4 * KIB) {
+        request->size = align_up(request->size, 4 * KIB);
+        request->alignment = 4 * KIB;
     }
     return span_take(request);
 }

@@ -13,22 +13,35 @@
 #define DENSITY_SCALE 1024U
 // About the cost of clearing a page over that of faulting it in and releasing it.
 #define SPARSE_BELOW (DENSITY_SCALE / 20)
+#define FULL_FROM (DENSITY_SCALE / 8 * 7)
 // Looking at an untouched page costs a fault too, so looks get rarer, up to one block in this many.
 #define LOOK_INTERVAL_MAX 64U
 #define LOOK_INTERVAL_FIRST 16U
 
 // Threads update these without a lock: a lost update only delays a lesson.
 static struct usage {
-    _Atomic unsigned density; // the share of pages written; until a block is seen, none
+    _Atomic unsigned density; // the share of pages written
     _Atomic unsigned blocks;  // freed so far
 } usages[SIZE_DOUBLINGS];
+static _Atomic bool last_seen_was_full;
 
 static struct usage *usage_of(size_t size) {
     return &usages[min_size(highest_bit(size / SPARSE_MIN), SIZE_DOUBLINGS - 1)];
 }
 
-bool clear_expects_sparse(size_t size) {
-    return size >= SPARSE_MIN && relaxed_load(&usage_of(size)->density) < SPARSE_BELOW;
+enum span_fill clear_expected_fill(size_t size) {
+    if (size < SPARSE_MIN) {
+        return FILL_USUAL;
+    }
+    const struct usage *usage = usage_of(size);
+    if (!relaxed_load(&usage->blocks)) {
+        return relaxed_load(&last_seen_was_full) ? FILL_USUAL : FILL_SPARSE;
+    }
+    unsigned density = relaxed_load(&usage->density);
+    if (density < SPARSE_BELOW) {
+        return FILL_SPARSE;
+    }
+    return density >= FULL_FROM ? FILL_DENSE : FILL_USUAL;
 }
 
 static bool page_is_written(uintptr_t page) {
@@ -63,8 +76,9 @@ bool clear_observe(struct range block) {
         // A change of habit is followed at once; the noise of sampling is averaged out.
         bool changed = density > 4 * SPARSE_BELOW || (!density && before > 4 * SPARSE_BELOW);
         relaxed_store(&usage->density, changed ? density : (before + density) / 2);
+        relaxed_store(&last_seen_was_full, density >= FULL_FROM);
     }
-    return clear_expects_sparse(range_size(block));
+    return clear_expected_fill(range_size(block)) == FILL_SPARSE;
 }
 
 void clear_range(struct range dirty, bool sparse) {

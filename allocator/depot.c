@@ -3,13 +3,15 @@
 #include "footprint.h"
 #include "misuse.h"
 
-// Another thread's shard is left this much, so that threads seldom share pools.
-#define LENDING_RESERVE (2 * UNIT_SIZE)
+// Threads that share pools share cache lines, so a shard lends only what it has stopped using.
+#define LENDING_AGE 2
 // Two threads' turns on a lock should be short even when one gives back thousands of pages.
 #define POOLS_RELEASED_PER_HOLD 8
 
 // A class with this many pools a shard will likely fill the next one too.
 #define BUSY_CLASS_POOLS 3
+
+#define PREFETCH_DISTANCE 4
 
 struct depot depots[SHARD_LIMIT][CLASS_END];
 _Atomic unsigned shard_threads[SHARD_LIMIT];
@@ -152,9 +154,12 @@ size_t depot_take(size_t shard, size_t size_class, void **end, size_t count) {
     for (size_t step = 0; step < shards; step++) {
         size_t lender = shard + step < shards ? shard + step : shard + step - shards;
         struct depot *depot = &depots[lender][size_class];
-        size_t reserve = step && relaxed_load(&shard_threads[lender]) ? LENDING_RESERVE : 0;
-        if (relaxed_load(&depot->free_blocks) * size_class_size(size_class) > reserve) {
-            size_t taken = take_from(depot, NULL, end, count);
+        if (!step && relaxed_load(&depot->age)) {
+ relaxed_store(&depot->age, 0);
+}
+bool lends = !step || relaxed_load(&depot->age) >= LENDING_AGE || !relaxed_load(&shard_threads[lender]);
+if (lends && relaxed_load(&depot->free_blocks)) {
+size_t taken = take_from(depot, NULL, end, count);
             if (taken) {
                 return taken;
             }
@@ -165,7 +170,7 @@ size_t depot_take(size_t shard, size_t size_class, void **end, size_t count) {
     return fresh ? take_from(&depots[shard][size_class], fresh, end, count) : 0;
 }
 
-static struct pool *pool_of_freed(void *block, size_t size_class) {
+INLINE struct pool *pool_of_freed(void *block, size_t size_class) {
     // The pool is gone only if the block was freed before, and its key was then overwritten.
     if (unlikely(tag_class(map_tag((uintptr_t)block)) != size_class)) {
         misuse_double_free((uintptr_t)block);
@@ -184,6 +189,9 @@ size_t depot_give(size_t size_class, void **blocks, size_t count) {
         size_t kept = 0;
         for (size_t at = 0; at < count;) {
             struct pool *pool = pool_of_freed(blocks[at], size_class);
+if (at + PREFETCH_DISTANCE < count) {
+ pool_prefetch((uintptr_t)blocks[at + PREFETCH_DISTANCE], size_classes[size_class].reciprocal);
+}
             if (pool->shard != shard) {
                 blocks[kept++] = blocks[at++];
                 continue;
@@ -210,6 +218,14 @@ size_t depot_give(size_t size_class, void **blocks, size_t count) {
 
 static struct depot *depots_end(void) {
     return depots[0] + shard_count() * CLASS_END;
+}
+
+void depots_age(void) {
+    for (struct depot *depot = depots[0]; shard_count() > 1 && depot < depots_end(); depot++) {
+        if (relaxed_load(&depot->age) < LENDING_AGE) {
+            owner_add(&depot->age, 1);
+        }
+    }
 }
 
 void depots_drop_empty_pools(void) {

@@ -11,7 +11,8 @@ enum { SHELF_QUARTERS = 4, SHELF_EMPTY = SHELF_QUARTERS, SHELVES, SHELF_NONE = S
 
 struct depot {
     _Alignas(CACHE_LINE) struct lock lock;
-    struct link *shelves[SHELVES]; // pools with a free block; one at most is empty
+    _Atomic unsigned age; // epochs since a thread of its shard took from it
+struct link *shelves[SHELVES]; // pools with a free block; one at most is empty
     struct link *with_idle_pages;
     _Atomic size_t free_blocks;
     _Atomic size_t idle_bytes;
@@ -29,6 +30,8 @@ size_t depot_take(size_t shard, size_t size_class, void **end, size_t count);
 // Overwrites the array. Returns the bytes of the pages that this left idle.
 size_t depot_give(size_t size_class, void **blocks, size_t count);
 
+// Called once an epoch.
+void depots_age(void);
 // Turns empty pools into free spans.
 void depots_drop_empty_pools(void);
 // Gives the OS about `bytes` of idle pages, and returns how many it did.

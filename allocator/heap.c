@@ -72,19 +72,18 @@ void *heap_malloc(size_t size) {
 
 static NOINLINE void *calloc_span(size_t size) {
     struct range dirty = {0};
-    struct span_request request = {.size = size, .dirty = &dirty};
-    bool sparse = size <= SPAN_MAX && clear_expects_sparse(size);
-    if (sparse) {
+    struct span_request request = {
+        .size = size, .fill = clear_expected_fill(size), .dirty = &dirty};
+    if (request.fill == FILL_SPARSE && size <= SPAN_MAX) {
         // Whole pages, or the edges would have to be cleared.
         process_start_heap();
-        request = (struct span_request){align_up(size, os_page_size), os_page_size, SPAN_BLOCK,
-                                        FILL_SPARSE, &dirty};
+        request.size = align_up(size, os_page_size);
+        request.alignment = os_page_size;
     }
     void *block = allocate_span(size, request);
     if (block) {
-        clear_range(
-            range_overlap(dirty, (struct range){0, (uintptr_t)block + span_size_for(request.size)}),
-            sparse);
+        dirty.end = min_size(dirty.end, (uintptr_t)block + span_size_for(request.size));
+        clear_range(dirty, request.fill == FILL_SPARSE);
     }
     return block;
 }

@@ -41,9 +41,9 @@ size_t map_overhead(size_t size) {
     return size / UNIT_SIZE * (sizeof(struct map_leaf) / LEAF_UNITS);
 }
 
-void map_discard_spans(struct range range) {
+void map_discard_spans(struct range hole, struct range near) {
     size_t per_page = os_page_size / sizeof(void *) * SPAN_SLOT;
-    range = range_inner(range, per_page);
+    struct range range = range_overlap(range_inner(hole, per_page), range_outer(near, per_page));
     while (range_size(range)) {
         uintptr_t end = min_size(range.end, align_down(range.start, LEAF_SPAN) + LEAF_SPAN);
         uintptr_t entries = (uintptr_t)map_span(range.start);

@@ -101,8 +101,8 @@ void map_tag_units(struct range units, unsigned tag);
 
 // Bytes of the table that describe a mapping of this size.
 size_t map_overhead(size_t size);
-// Releases the part of the table that says only that no span starts in the range.
-void map_discard_spans(struct range range);
+// Releases the pages of the table, around `near`, that say only that no span starts in `hole`.
+void map_discard_spans(struct range hole, struct range near);
 
 // These take whole pages. Cold is the opposite of resident.
 size_t map_cold_bytes(struct range pages);

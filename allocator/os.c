@@ -10,11 +10,15 @@
 // The heap starts this share of the address space below the stack: 1 TiB with 47 bits.
 #define HEAP_DISTANCE_DIVISOR 128
 
+#define ROOMY_PLACES 4
+#define ROOM (1024 * MIB)
+
 size_t os_page_size;
 unsigned os_page_shift;
 
 static uintptr_t heap_base;
 static _Atomic uintptr_t metadata_floor;
+static _Atomic bool addresses_are_scarce;
 
 void os_init(void) {
     os_page_size = getauxval(AT_PAGESZ);
@@ -37,6 +41,20 @@ uint64_t os_random(void) {
 
 uintptr_t os_heap_base(void) {
     return heap_base;
+}
+
+uintptr_t os_roomy_address(size_t which) {
+    uintptr_t first =
+        align_down(heap_base + heap_base / HEAP_DISTANCE_DIVISOR / 2, ROOMY_PLACES * ROOM);
+    return first + heap_base % (ROOM / 4) + which % ROOMY_PLACES * ROOM;
+}
+
+bool os_addresses_are_scarce(void) {
+    return relaxed_load(&addresses_are_scarce);
+}
+
+void os_note_scarce_addresses(void) {
+    relaxed_store(&addresses_are_scarce, true);
 }
 
 static bool advise(struct range range, unsigned advice) {
@@ -87,6 +105,10 @@ void *os_map_metadata(size_t size, size_t alignment) {
 bool os_unmap(struct range range) {
     return !range_size(range) ||
            os_syscall(SYS_munmap, range.start, range_size(range), 0, 0, 0, 0) == 0;
+}
+
+bool os_extend(struct range range, size_t size) {
+    return os_syscall(SYS_mremap, range.start, range_size(range), size, 0, 0, 0) >= 0;
 }
 
 bool os_remap(struct range from, struct range to) {

@@ -16,7 +16,14 @@ uintptr_t os_map(size_t size, size_t alignment, uintptr_t hint);
 void *os_map_metadata(size_t size, size_t alignment);
 // Where the heap may start and find room to grow upwards.
 uintptr_t os_heap_base(void);
+// One of a few places, far from the heap, where a mapping has room to grow upwards.
+uintptr_t os_roomy_address(size_t which);
+// Whether the process is known to be short of address space, or of memory that it may commit.
+bool os_addresses_are_scarce(void);
+void os_note_scarce_addresses(void);
 bool os_unmap(struct range range);
+// Lengthens a mapping where it is.
+bool os_extend(struct range range, size_t size);
 // Moves the pages of one mapping to the start of `to`, which it replaces.
 bool os_remap(struct range from, struct range to);
 bool os_is_mapped(uintptr_t address);

@@ -155,6 +155,16 @@ INLINE void mark_free(struct pool *pool, size_t word, uint64_t bits) {
     relaxed_store(&pool->free_bits[word], before | bits);
 }
 
+// A quick test, without branches, of the run of free blocks around one that was just freed.
+INLINE bool may_complete_page(const struct pool *pool, size_t index, size_t size) {
+    uint64_t used = ~relaxed_load(&pool->free_bits[index / WORD_BITS]);
+    uint64_t above = used >> (index % WORD_BITS);
+    uint64_t below = used << (WORD_BITS - 1 - index % WORD_BITS);
+    size_t run = lowest_bit(above | 1ULL << (WORD_BITS - 1)) + WORD_BITS - 2 - highest_bit(below | 1);
+    // The last page may hold less than a page of blocks, but never less than half.
+    return !above | !below | (run * size >= os_page_size / 2);
+}
+
 size_t pool_put(struct pool *pool, void *const *blocks, size_t count) {
     const struct size_class layout = size_classes[pool->size_class];
     const uintptr_t start = pool->start;
@@ -174,8 +184,7 @@ size_t pool_put(struct pool *pool, void *const *blocks, size_t count) {
     pool->first_word =
         (uint8_t)min_size(pool->first_word, block_index(low, layout.reciprocal) / WORD_BITS);
     pool->free_count = (uint16_t)(pool->free_count + done);
-    // The last page may hold less than a page of blocks, but never less than half.
-    if ((size_t)pool->free_count * layout.size >= os_page_size / 2) {
+    if (done > 1 || may_complete_page(pool, block_index(low, layout.reciprocal), layout.size)) {
         find_idle_pages(pool, low, high + layout.size - 1);
     }
     return done;

@@ -37,6 +37,12 @@ INLINE struct pool *pool_of(uintptr_t address) {
     return *map_owner(address);
 }
 
+INLINE void pool_prefetch(uintptr_t block, uint32_t reciprocal) {
+    uintptr_t pool = (uintptr_t)pool_of(block);
+    __builtin_prefetch((void *)pool, 1);
+    __builtin_prefetch((void *)(pool + sizeof(struct pool) + block_index(block, reciprocal) / 8), 1);
+}
+
 INLINE size_t pool_cold_bytes(const struct pool *pool) {
     return page_mask_bytes(page_mask_of(0, UNIT_SIZE - 1) ^
                            relaxed_load(map_resident(pool->start)));

@@ -11,6 +11,7 @@
 
 #include <errno.h>
 #include <sched.h>
+#include <sys/resource.h>
 
 static struct lock start_lock;
 static _Atomic bool started;
@@ -50,6 +51,10 @@ void process_install(void) {
     start_or_reload();
     int saved_errno = errno;
     error_output_remember();
+    struct rlimit addresses;
+    if (getrlimit(RLIMIT_AS, &addresses) == 0 && addresses.rlim_cur != RLIM_INFINITY) {
+        os_note_scarce_addresses();
+    }
     cpu_set_t processors;
     bool fits = sched_getaffinity(0, sizeof processors, &processors) == 0;
     caches_set_processors(fits ? (size_t)CPU_COUNT(&processors) : CPU_SETSIZE);

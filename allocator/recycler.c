@@ -47,9 +47,6 @@ bool recycler_give(size_t own_shard, size_t size_class, void *const *blocks, siz
     }
     size_t shard = pool_of((uintptr_t)blocks[0])->shard;
     struct recycler *recycler = &recyclers[shard][size_class];
-#ifdef NOREC
-    return false;
-#endif
     if (shard == own_shard || !relaxed_load(&recycler->wanted)) {
         return false;
     }

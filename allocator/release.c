@@ -12,6 +12,7 @@
 
 #define WINDOW_EPOCHS 6
 #define ALLOWANCE_BASE MIB
+#define SHEDDING_MIN (8 * MIB)
 // A share of the memory in use, so that a big heap shrinks in few, big steps.
 #define ALLOWANCE_DIVISOR 16
 // Huge pages arrive before they are filled.
@@ -60,6 +61,10 @@ static void learn_from_refaults(void) {
     }
 }
 
+static bool is_shedding(void) {
+return relaxed_load(&policy.lately_released) > relaxed_load(&policy.learned) + SHEDDING_MIN;
+}
+
 static size_t allowance(void) {
     size_t kept = option_get(OPTION_KEEP);
     switch (option_get(OPTION_RELEASE)) {
@@ -68,7 +73,8 @@ static size_t allowance(void) {
     case RELEASE_EAGER:
         return kept;
     default:
-        return kept + ALLOWANCE_BASE + footprint_used() / ALLOWANCE_DIVISOR +
+        // A program that is shedding a heap may be about to stop calling.
+return kept + (is_shedding() ? 0 : ALLOWANCE_BASE) + footprint_used() / ALLOWANCE_DIVISOR +
                (prefault_uses_huge_pages() ? ALLOWANCE_FOR_HUGE_PAGES : 0) +
                relaxed_load(&policy.learned);
     }
@@ -97,8 +103,7 @@ bool release_step(size_t bytes) {
 }
 
 bool release_is_under_way(void) {
-    return relaxed_load(&policy.lately_released) > relaxed_load(&policy.learned) ||
-           !relaxed_load(&policy.learned);
+    return relaxed_load(&policy.lately_released) > relaxed_load(&policy.learned);
 }
 
 static size_t forget(size_t bytes, size_t epochs) {
@@ -132,6 +137,7 @@ static void decay_run(uint64_t before, uint64_t now) {
     relaxed_store(&policy.lately_released,
                   forget(relaxed_load(&policy.lately_released), now - before));
     recyclers_drain(false);
+depots_age();
     size_t floor = (option_get(OPTION_KEEP) + footprint_used() / DECAY_FLOOR_DIVISOR) / IDLE_KINDS;
     for (enum idle_kind kind = 0; kind < IDLE_KINDS; kind++) {
         size_t stale = sub_or_zero(window_advance(kind, before, now), floor);
@@ -188,11 +194,11 @@ struct release_news release_tend(void) {
     }
     size_t allowed = allowance();
     if (unlikely(footprint_idle() > allowed)) {
+        release_idle(sub_or_zero(footprint_idle(), allowed / 2));
         news.heap_shrank = option_get(OPTION_RELEASE) == RELEASE_AUTO && release_is_under_way();
         if (news.heap_shrank) {
             recyclers_drain(true);
         }
-        release_idle(sub_or_zero(footprint_idle(), allowed / 2));
         record_release();
     }
     watch_idle();

@@ -116,7 +116,7 @@ static struct span *take_from_new_segment(struct span_request request, size_t al
     request.size = hole->size;
     struct span *span = carve(hole, hole->start, &request);
     if (!span) {
-        segment_trim(hole);
+        segment_drop(hole);
     }
     return span;
 }
@@ -175,7 +175,7 @@ static void give_locked(struct span *span, bool discarded) {
         span_note_discarded(span);
     }
     span = free_span_add(span);
-    if (discarded && !free_span_idle(span)) {
+    if (discarded) {
         segment_trim(span);
     }
 }
@@ -210,9 +210,9 @@ static size_t room_behind(const struct span *span) {
 }
 
 static bool grow_in_place(struct span *span, size_t needed, size_t wanted) {
-    if (span->size + room_behind(span) < needed && needed < OWN_SEGMENT_MIN &&
-        segment_ends_after(span)) {
-        segment_extend(wanted - span->size, 0);
+    if (span->size + room_behind(span) < needed && segment_ends_after(span) &&
+        !segment_extend(wanted - span->size - room_behind(span), 0)) {
+        segment_extend(needed - span->size - room_behind(span), 0);
     }
     size_t room = room_behind(span);
     if (span->size + room < needed) {
@@ -221,7 +221,10 @@ static bool grow_in_place(struct span *span, size_t needed, size_t wanted) {
     struct span_request request = {
         .size = min_size(wanted - span->size, room), .use = SPAN_BLOCK, .fill = FILL_GROWING};
     if (!carve(span->after, span->after->start, &request)) {
-        return false;
+        request.size = needed - span->size;
+        if (!carve(span->after, span->after->start, &request)) {
+            return false;
+        }
     }
     span_absorb_next(span);
     return true;
@@ -232,7 +235,8 @@ bool span_grow(struct span *span, size_t needed, size_t wanted) {
     lock_acquire(&span_lock);
     prefault_witness((struct range){span->start, span->start + span->usable});
     size_t old_size = span->size;
-    bool remapped = span_is_segment(span) && segment_remap(span, wanted);
+    bool remapped =
+        span_is_segment(span) && (segment_remap(span, wanted) || segment_remap(span, needed));
     if (remapped) {
         struct range added = {span->start + old_size, span_range(span).end};
         plan = prefault_plan(prefault_dense_part(added), added.end);

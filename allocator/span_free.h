@@ -43,10 +43,14 @@ struct span *segment_add(size_t size, size_t alignment);
 bool segment_is_affordable(void);
 // Whether nothing but free memory lies between this span and the frontier.
 bool segment_ends_after(const struct span *span);
-// Moves a block that is a whole segment to a bigger one.
+// Enlarges a block that is a whole segment, where it is or elsewhere, without copying.
 bool segment_remap(struct span *span, size_t size);
-// Unmaps a free span that is a whole segment, or a long end of the main one.
+// Unmaps what is cold of a free span, if that is a whole segment or a long end of the main one.
+// When addresses are scarce, any long part will do.
 void segment_trim(struct span *hole);
+
+// Unmaps a free span, warm or not, if it is a whole segment.
+void segment_drop(struct span *hole);
 
 INLINE bool span_is_segment(const struct span *span) {
     return !span->before && !span->after;

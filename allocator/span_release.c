@@ -28,7 +28,7 @@ static bool part_discard(struct span *part) {
     struct range pages = span_range(part);
     lock_release(&span_lock);
     bool discarded = os_discard(pages);
-    map_discard_spans(pages);
+    
     lock_acquire(&span_lock);
     if (discarded) {
         span_note_discarded(part);
@@ -51,16 +51,16 @@ size_t span_release(size_t bytes) {
         size_t resident = part->size - part->cold;
         if (part_discard(part)) {
             released += resident;
-            hole = free_span_add(part);
-            if (!free_span_idle(hole)) {
-                segment_trim(hole);
-            }
+            struct range pages = span_range(part);
+hole = free_span_add(part);
+map_discard_spans(span_range(hole), pages);
+segment_trim(hole);
         } else {
             refused[refusals++] = part;
         }
     }
     while (refusals) {
-        segment_trim(free_span_add(refused[--refusals]));
+        segment_drop(free_span_add(refused[--refusals]));
     }
     lock_release(&span_lock);
     return released;

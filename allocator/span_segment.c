@@ -67,18 +67,48 @@ static bool hole_unmap(struct span *hole, struct range units) {
     return true;
 }
 
-void segment_trim(struct span *hole) {
-    struct range range = span_range(hole);
+static size_t growth_step(size_t mapped) {
+    return clamp_size(mapped / GROWTH_DIVISOR, HUGE_PAGE_SIZE, GROWTH_MAX);
+}
+
+void segment_drop(struct span *hole) {
     if (span_is_segment(hole)) {
-        hole_unmap(hole, range_inner(range, UNIT_SIZE));
-    } else if (hole->after == &frontier && hole->size > 2 * GROWTH_MAX) {
-        hole_unmap(hole,
-                   (struct range){align_up(range.start + GROWTH_MAX, HUGE_PAGE_SIZE), range.end});
+        hole_unmap(hole, span_range(hole));
+    }
+}
+
+void segment_trim(struct span *hole) {
+    if (!span_is_segment(hole) && hole->after != &frontier && !os_addresses_are_scarce()) {
+        return;
+    }
+    struct range range = span_range(hole);
+    struct range warm = map_resident_hull(range_inner(range, os_page_size));
+    if (span_is_segment(hole) && !range_size(warm)) {
+        segment_drop(hole);
+        return;
+    }
+    size_t step = growth_step(relaxed_load(&footprint.mapped) - hole->size);
+    struct range cold =
+        range_inner((struct range){max_size(range.start, warm.end), range.end}, UNIT_SIZE);
+    if (os_addresses_are_scarce() && segment_is_affordable()) {
+        struct range front = range_inner((struct range){range.start, warm.start}, UNIT_SIZE);
+        cold = range_size(front) > range_size(cold) ? front : cold;
+    } else if (hole->after == &frontier) {
+        cold.start = align_up(cold.start + step, HUGE_PAGE_SIZE);
+    } else {
+        return;
+    }
+    if (range_size(cold) > 2 * step) {
+        hole_unmap(hole, cold);
     }
 }
 
 // Under an address-space limit, scattered free spans can pay for one big mapping.
 static bool holes_unmap(size_t needed) {
+    // A request beyond all reason says nothing about the address space.
+    if (needed <= relaxed_load(&footprint.mapped)) {
+        os_note_scarce_addresses();
+    }
     if (free_span_total() < needed / 2) {
         return false;
     }
@@ -118,7 +148,8 @@ static struct span *span_map(size_t size, size_t alignment, uintptr_t hint) {
 struct span *segment_add(size_t size, size_t alignment) {
     size = align_up(size, UNIT_SIZE);
     alignment = max_size(alignment, UNIT_SIZE);
-    struct span *span = span_map(size, max_size(alignment, HUGE_PAGE_SIZE), 0);
+    struct span *span =
+        span_map(size, max_size(alignment, HUGE_PAGE_SIZE), os_roomy_address(segment_count));
     while (!span && !(span = span_map(size, alignment, 0)) && holes_unmap(size)) {
     }
     segment_count += span != NULL;
@@ -128,8 +159,13 @@ struct span *segment_add(size_t size, size_t alignment) {
 struct span *segment_extend(size_t size, size_t alignment) {
     uintptr_t end = frontier.start ? frontier.start : os_heap_base();
     size_t needed = align_up(size + sub_or_zero(alignment, UNIT_SIZE), UNIT_SIZE);
-    size_t step = min_size(relaxed_load(&footprint.mapped) / GROWTH_DIVISOR, GROWTH_MAX);
-    step = align_up(end + max_size(step, needed), HUGE_PAGE_SIZE) - end;
+    size_t step = max_size(growth_step(relaxed_load(&footprint.mapped)), needed);
+    step = align_up(end + step, HUGE_PAGE_SIZE) - end;
+    // With holes unmapped behind it, the frontier would creep through ever more leaves of the map.
+    if (os_addresses_are_scarce() &&
+        end - os_heap_base() > 4 * relaxed_load(&footprint.peak) + GROWTH_MAX) {
+        end = 0;
+    }
     struct span *span = span_map(step, UNIT_SIZE, end);
     while (!span && !(span = span_map(needed, UNIT_SIZE, end)) && holes_unmap(needed)) {
     }
@@ -148,15 +184,22 @@ struct span *segment_extend(size_t size, size_t alignment) {
     return free_span_add(span);
 }
 
-bool segment_remap(struct span *span, size_t size) {
-    size = align_up(size, UNIT_SIZE);
-    size_t added = size - span->size;
-    if (!footprint_charge(added)) {
+static bool extend_in_place(struct span *span, size_t size) {
+    struct range added = {span_range(span).end, span->start + size};
+    if (!os_extend(span_range(span), size)) {
         return false;
     }
+    if (!range_register(added)) {
+        os_unmap(added);
+        return false;
+    }
+    map_set_resident(added, true);
+    return true;
+}
+
+static bool move_mapping(struct span *span, size_t size) {
     struct span *target = span_map(size, HUGE_PAGE_SIZE, 0);
     if (!target) {
-        footprint_credit(added);
         return false;
     }
     struct range from = span_range(span);
@@ -169,13 +212,26 @@ bool segment_remap(struct span *span, size_t size) {
         range_unregister(from, 0);
         map_set_resident(to, true);
         span->start = to.start;
-        span->size = size;
     } else {
         map_tag_units(from, TAG_SPANS);
         map_tag_units(to, TAG_UNMAPPED);
         os_unmap(to);
-        range_unregister(to, added);
+        range_unregister(to, 0);
     }
     relaxed_store(map_span(span->start), span);
     return moved;
+}
+
+bool segment_remap(struct span *span, size_t size) {
+    size = align_up(size, UNIT_SIZE);
+    size_t added = size - span->size;
+    if (!footprint_charge(added)) {
+        return false;
+    }
+    if (!extend_in_place(span, size) && !move_mapping(span, size)) {
+        footprint_credit(added);
+        return false;
+    }
+    span->size = size;
+    return true;
 }

@@ -2,10 +2,7 @@
 // They save each call one or two jumps through that library.
 #include "shim.h"
 
-#include "allocator/message.h"
-
-#include <dlfcn.h>
-#include <link.h>
+#include "new_failure.h"
 
 #define NEW _Znwm
 #define NEW_ARRAY _Znam
@@ -37,36 +34,36 @@ INLINE bool is_ours(const void *bound, const void *ours) {
     return bound == ours;
 }
 
-static void *form_in_module(const struct link_map *module, const char *name) {
-    void *handle = *module->l_name ? dlopen(module->l_name, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    void *form = handle ? dlsym(handle, name) : NULL;
-    if (handle) {
-        dlclose(handle);
+struct form {
+    const char *name;
+    void *_Atomic hidden;
+};
+
+// An alignment of 0 is for the forms that take none, and so is a tag of NULL.
+static NOINLINE void *new_again(struct form *form, size_t size, size_t alignment, const void *tag) {
+    void *hidden = new_hidden_form(&form->hidden, form->name);
+    if (hidden) {
+        // A form ignores the arguments that it does not take.
+        return ((void *(*)(size_t, uintptr_t, const void *))hidden)(size, alignment ? alignment : (uintptr_t)tag, tag);
     }
-    Dl_info found;
-    Dl_info ours;
-    return form && dladdr(form, &found) && dladdr(&misuse_secret, &ours) &&
-                   found.dli_fbase != ours.dli_fbase
-               ? form
-               : NULL;
+    void *block = NULL;
+    while (!(block = heap_aligned_alloc(alignment, size)) && new_call_handler()) {
+    }
+    if (!block && !tag) {
+        new_throw_bad_alloc();
+    }
+    return block;
 }
 
-// The form that ours hides, which knows new_handler and bad_alloc. The C++ library of a plugin
-// that was opened privately is not among the next libraries.
-static NOINLINE void *hidden_form(const char *name) {
-    void *form = dlsym(RTLD_NEXT, name);
-    for (const struct link_map *module = _r_debug.r_map; module && !form; module = module->l_next) {
-        form = form_in_module(module, name);
-    }
-    if (!form) {
-        message_fail("operator new has no memory, and no C++ library to throw bad_alloc with");
-    }
-    return form;
-}
+// Goes to the heap if `direct`, and to the hidden form if not or if that fails. Only that form can
+// catch what a new_handler, or a form of the program's own, throws.
+#define RETURN_NEW(symbol, direct, size, alignment, tag) \
+    static struct form form = {.name = (symbol)}; \
+    void *block = (direct) ? heap_aligned_alloc(alignment, size) : NULL; \
+    return likely(block) ? block : new_again(&form, size, alignment, tag)
 
 static NOINLINE void *new_slowly(size_t size) {
-    void *block = heap_malloc(size);
-    return likely(block) ? block : ((typeof(&NEW))hidden_form("_Znwm"))(size);
+    RETURN_NEW("_Znwm", true, size, 0, NULL);
 }
 
 REPLACEABLE(NEW, void *, our_new, size_t size) {
@@ -79,47 +76,27 @@ REPLACEABLE(NEW_ARRAY, void *, our_new_array, size_t size) {
 }
 
 REPLACEABLE(NEW_ALIGNED, void *, our_new_aligned, size_t size, size_t alignment) {
-    void *block = heap_aligned_alloc(alignment, size);
-    return likely(block)
-               ? block
-               : ((typeof(&NEW_ALIGNED))hidden_form("_ZnwmSt11align_val_t"))(size, alignment);
+    RETURN_NEW("_ZnwmSt11align_val_t", true, size, alignment, NULL);
 }
 
 REPLACEABLE(NEW_ARRAY_ALIGNED, void *, our_new_array_aligned, size_t size, size_t alignment) {
     return NEW_ALIGNED(size, alignment);
 }
 
-// C cannot catch what a new_handler or the program's own form throws; the hidden form does.
-static void *new_nothrow(bool base_is_ours, size_t size, const void *tag, const char *name) {
-    void *block = base_is_ours && is_ours(NEW, our_new) ? heap_malloc_inline(size) : NULL;
-    return likely(block) ? block : ((void *(*)(size_t, const void *))hidden_form(name))(size, tag);
-}
-
-static void *new_aligned_nothrow(bool base_is_ours, size_t size, size_t alignment, const void *tag,
-                                 const char *name) {
-    void *block = base_is_ours && is_ours(NEW_ALIGNED, our_new_aligned)
-                      ? heap_aligned_alloc(alignment, size)
-                      : NULL;
-    return likely(block)
-               ? block
-               : ((void *(*)(size_t, size_t, const void *))hidden_form(name))(size, alignment, tag);
-}
-
 EXPORT(void *, _ZnwmRKSt9nothrow_t, size_t size, const void *tag) {
-    return new_nothrow(true, size, tag, __func__);
+    RETURN_NEW(__func__, is_ours(NEW, our_new), size, 0, tag);
 }
 
 EXPORT(void *, _ZnamRKSt9nothrow_t, size_t size, const void *tag) {
-    return new_nothrow(is_ours(NEW_ARRAY, our_new_array), size, tag, __func__);
+    RETURN_NEW(__func__, is_ours(NEW, our_new) && is_ours(NEW_ARRAY, our_new_array), size, 0, tag);
 }
 
 EXPORT(void *, _ZnwmSt11align_val_tRKSt9nothrow_t, size_t size, size_t alignment, const void *tag) {
-    return new_aligned_nothrow(true, size, alignment, tag, __func__);
+    RETURN_NEW(__func__, is_ours(NEW_ALIGNED, our_new_aligned), size, alignment, tag);
 }
 
 EXPORT(void *, _ZnamSt11align_val_tRKSt9nothrow_t, size_t size, size_t alignment, const void *tag) {
-    return new_aligned_nothrow(is_ours(NEW_ARRAY_ALIGNED, our_new_array_aligned), size, alignment,
-                               tag, __func__);
+    RETURN_NEW(__func__, is_ours(NEW_ALIGNED, our_new_aligned) && is_ours(NEW_ARRAY_ALIGNED, our_new_array_aligned), size, alignment, tag);
 }
 
 REPLACEABLE(DELETE, void, our_delete, void *block) {
