@@ -36,9 +36,10 @@ _Static_assert(sizeof(struct bin) == CACHE_LINE / 2, "a fast path touches one li
 struct span_cache {
     _Atomic size_t bytes;
     size_t capacity;
-    size_t cursor;      // the bucket to evict from next
-    unsigned countdown; // allocations left until the next tick
-    bool overflowed;    // since it last had nothing to offer
+    size_t cursor;                  // the bucket to evict from next
+    unsigned countdown;             // allocations left until the next tick
+    unsigned countdown_at_overflow; // to tell whether anything was allocated since
+    size_t turned_away;             // bytes that did not fit, and were not missed yet
     uint64_t filled[CACHED_SPAN_WORDS];
     struct link *buckets[CACHED_SPAN_BUCKETS];
 };
@@ -49,6 +50,7 @@ struct cache {
     struct span_cache spans;
     _Atomic size_t span_bytes_in_use; // allocated less freed by this thread; may wrap
     size_t granted;                   // bytes of capacity, from the process's budget
+    size_t allocations;               // roughly, from the countdowns
     size_t shard;
     unsigned tick_interval; // what a countdown restarts from
     unsigned flush_requests_seen;

@@ -159,9 +159,10 @@ void *cache_allocate(struct cache *cache, size_t size_class) {
         }
     }
     void *block = NULL;
-    if (depot_take(0, size_class, &block + 1, 1)) {
-        *(block_word *)block = 0;
+    if (!depot_take(0, size_class, &block + 1, 1)) {
+        return NULL;
     }
+    *(block_word *)block = 0;
     return block;
 }
 

@@ -10,8 +10,9 @@
 #include <pthread.h>
 #include <string.h>
 
-// Any thread may grow while the process has less than the budget. Past it, a thread still gets
-// its even share, so that parked threads, which cannot be made to give theirs up, starve nobody.
+// Every thread may have an even share of the budget, so parked threads, which cannot be made to
+// give theirs up, starve nobody. One that has proved busy may also take what others leave.
+#define BUSY_ALLOCATIONS 100000
 #define BUDGET (24 * MIB)
 #define BUDGET_HEAP_DIVISOR 16
 #define SHARE_MIN (128 * KIB)
@@ -43,9 +44,16 @@ bool budget_allows(const struct cache *cache, size_t bytes) {
         return true;
     }
     size_t budget = BUDGET + footprint_used() / BUDGET_HEAP_DIVISOR;
-    // No thread gets all of it.
-    return wanted <= budget - BUDGET / 2 && (relaxed_load(&registry.granted) + bytes <= budget ||
-                                             wanted * relaxed_load(&registry.threads) <= budget);
+    if (wanted > budget - BUDGET / 2) {
+        return false;
+    }
+    return wanted * relaxed_load(&registry.threads) <= budget ||
+           (cache->allocations >= BUSY_ALLOCATIONS &&
+            relaxed_load(&registry.granted) + bytes <= budget);
+}
+
+bool budget_is_crowded(const struct cache *cache) {
+    return cache->allocations < BUSY_ALLOCATIONS && relaxed_load(&registry.granted) > BUDGET / 2;
 }
 
 void budget_adjust(struct cache *cache, size_t change) {

@@ -13,6 +13,8 @@ INLINE struct cache *cache_own(void) {
 
 // Whether the cache may have this much more capacity.
 bool budget_allows(const struct cache *cache, size_t bytes);
+// Whether it should give capacity up at the first sign of not needing it.
+bool budget_is_crowded(const struct cache *cache);
 // Records a change of its capacity; a decrease wraps around.
 void budget_adjust(struct cache *cache, size_t change);
 

@@ -67,14 +67,16 @@ static void evict_down_to(struct span_cache *spans, size_t bytes) {
 // Grows only when a block is wanted after one was turned away: freeing alone earns nothing.
 static void note_empty(struct cache *cache, size_t size) {
     struct span_cache *spans = &cache->spans;
-    if (spans->overflowed &&
-        spans->capacity + size <=
+    if (!spans->turned_away) {
+        return;
+    }
+    spans->turned_away = sub_or_zero(spans->turned_away, size);
+    if (spans->capacity + size <=
             max_size(CAPACITY_MAX, footprint_used() / CAPACITY_HEAP_DIVISOR) &&
         budget_allows(cache, size)) {
         spans->capacity += size;
         budget_adjust(cache, size);
     }
-    spans->overflowed = false;
 }
 
 INLINE struct span *cache_try_span(struct cache *cache, size_t size) {
@@ -117,31 +119,43 @@ struct span *cache_allocate_span(struct cache *cache, struct span_request *reque
     return span_take(request);
 }
 
-void cache_free_span(struct cache *cache, struct span *span) {
-    // A block that grew is in the way of others that do.
-    bool suits = cache && span->size < CACHED_SPAN_MAX && !span->is_growing;
-    if (!suits || span->size > cache->spans.capacity) {
-        if (suits) {
-            cache->spans.overflowed = true;
-        }
-        span_give(span);
-        cache_upkeep(cache);
-        return;
-    }
-    struct span_cache *spans = &cache->spans;
+INLINE void bucket_push(struct span_cache *spans, struct span *span) {
     size_t bucket = span_bucket(span->size);
-    bool overflows = relaxed_load(&spans->bytes) + span->size > spans->capacity;
-    if (unlikely(overflows)) {
-        spans->overflowed = true;
-        evict_down_to(spans, min_size(spans->capacity - span->size, spans->capacity / 4 * 3));
-    }
     relaxed_store(&span->use, SPAN_CACHED);
     span->link.next = spans->buckets[bucket];
     spans->buckets[bucket] = &span->link;
     bitmap_assign(spans->filled, bucket, true);
     owner_add(&spans->bytes, span->size);
-    if (unlikely(overflows)) {
+}
+
+static NOINLINE void overflow(struct cache *cache, struct span *span) {
+    struct span_cache *spans = &cache->spans;
+    size_t before = relaxed_load(&spans->bytes) + span->size;
+    bool only_frees = spans->countdown == spans->countdown_at_overflow;
+    spans->countdown_at_overflow = spans->countdown;
+    if (only_frees && budget_is_crowded(cache)) {
+        cache_shrink_spans(cache, 1);
+    }
+    if (span->size > spans->capacity) {
+        span_give(span);
+    } else {
+        evict_down_to(spans, min_size(spans->capacity - span->size, spans->capacity / 8 * 7));
+        bucket_push(spans, span);
+    }
+    spans->turned_away =
+        min_size(spans->turned_away + before - relaxed_load(&spans->bytes), CAPACITY_MAX);
+    cache_upkeep(cache);
+}
+
+void cache_free_span(struct cache *cache, struct span *span) {
+    // A block that grew is in the way of others that do.
+    if (unlikely(!cache || span->size >= CACHED_SPAN_MAX || span->is_growing)) {
+        span_give(span);
         cache_upkeep(cache);
+    } else if (unlikely(relaxed_load(&cache->spans.bytes) + span->size > cache->spans.capacity)) {
+        overflow(cache, span);
+    } else {
+        bucket_push(&cache->spans, span);
     }
 }
 
@@ -150,4 +164,5 @@ void cache_shrink_spans(struct cache *cache, unsigned shift) {
     evict_down_to(spans, 0);
     budget_adjust(cache, (spans->capacity >> shift) - spans->capacity);
     spans->capacity >>= shift;
+    spans->turned_away = 0;
 }

@@ -19,6 +19,7 @@ void caches_request_flush(void) {
 
 unsigned cache_next_countdown(struct cache *cache) {
     cache->tick_interval = (unsigned)clamp_size(2 * cache->tick_interval, 1, TICK_INTERVAL_MAX);
+    cache->allocations += cache->tick_interval;
     return cache->tick_interval;
 }
 

@@ -155,11 +155,12 @@ size_t depot_take(size_t shard, size_t size_class, void **end, size_t count) {
         size_t lender = shard + step < shards ? shard + step : shard + step - shards;
         struct depot *depot = &depots[lender][size_class];
         if (!step && relaxed_load(&depot->age)) {
- relaxed_store(&depot->age, 0);
-}
-bool lends = !step || relaxed_load(&depot->age) >= LENDING_AGE || !relaxed_load(&shard_threads[lender]);
-if (lends && relaxed_load(&depot->free_blocks)) {
-size_t taken = take_from(depot, NULL, end, count);
+            relaxed_store(&depot->age, 0);
+        }
+        bool lends = !step || relaxed_load(&depot->age) >= LENDING_AGE ||
+                     !relaxed_load(&shard_threads[lender]);
+        if (lends && relaxed_load(&depot->free_blocks)) {
+            size_t taken = take_from(depot, NULL, end, count);
             if (taken) {
                 return taken;
             }
@@ -189,9 +190,10 @@ size_t depot_give(size_t size_class, void **blocks, size_t count) {
         size_t kept = 0;
         for (size_t at = 0; at < count;) {
             struct pool *pool = pool_of_freed(blocks[at], size_class);
-if (at + PREFETCH_DISTANCE < count) {
- pool_prefetch((uintptr_t)blocks[at + PREFETCH_DISTANCE], size_classes[size_class].reciprocal);
-}
+            if (at + PREFETCH_DISTANCE < count) {
+                pool_prefetch((uintptr_t)blocks[at + PREFETCH_DISTANCE],
+                              size_classes[size_class].reciprocal);
+            }
             if (pool->shard != shard) {
                 blocks[kept++] = blocks[at++];
                 continue;

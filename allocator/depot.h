@@ -11,8 +11,8 @@ enum { SHELF_QUARTERS = 4, SHELF_EMPTY = SHELF_QUARTERS, SHELVES, SHELF_NONE = S
 
 struct depot {
     _Alignas(CACHE_LINE) struct lock lock;
-    _Atomic unsigned age; // epochs since a thread of its shard took from it
-struct link *shelves[SHELVES]; // pools with a free block; one at most is empty
+    _Atomic unsigned age;          // epochs since a thread of its shard took from it
+    struct link *shelves[SHELVES]; // pools with a free block; one at most is empty
     struct link *with_idle_pages;
     _Atomic size_t free_blocks;
     _Atomic size_t idle_bytes;

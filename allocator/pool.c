@@ -160,7 +160,8 @@ INLINE bool may_complete_page(const struct pool *pool, size_t index, size_t size
     uint64_t used = ~relaxed_load(&pool->free_bits[index / WORD_BITS]);
     uint64_t above = used >> (index % WORD_BITS);
     uint64_t below = used << (WORD_BITS - 1 - index % WORD_BITS);
-    size_t run = lowest_bit(above | 1ULL << (WORD_BITS - 1)) + WORD_BITS - 2 - highest_bit(below | 1);
+    size_t run =
+        lowest_bit(above | 1ULL << (WORD_BITS - 1)) + WORD_BITS - 2 - highest_bit(below | 1);
     // The last page may hold less than a page of blocks, but never less than half.
     return !above | !below | (run * size >= os_page_size / 2);
 }

@@ -40,7 +40,8 @@ INLINE struct pool *pool_of(uintptr_t address) {
 INLINE void pool_prefetch(uintptr_t block, uint32_t reciprocal) {
     uintptr_t pool = (uintptr_t)pool_of(block);
     __builtin_prefetch((void *)pool, 1);
-    __builtin_prefetch((void *)(pool + sizeof(struct pool) + block_index(block, reciprocal) / 8), 1);
+    __builtin_prefetch((void *)(pool + sizeof(struct pool) + block_index(block, reciprocal) / 8),
+                       1);
 }
 
 INLINE size_t pool_cold_bytes(const struct pool *pool) {

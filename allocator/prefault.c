@@ -31,7 +31,7 @@ static struct {
     _Atomic size_t last_skips;
 } costs;
 
-bool prefault_uses_huge_pages(void) {
+static bool heap_suits_huge_pages(void) {
     // With bigger pages, a huge one is 32 MiB or more.
     return footprint_used() >= HUGE_HEAP_MIN && option_get(OPTION_HUGE_PAGES) &&
            os_page_size == 4 * KIB;
@@ -86,7 +86,7 @@ struct prefault prefault_plan(struct range dense, uintptr_t room_end) {
         align_up(dense.start, HUGE_PAGE_SIZE),
         min_size(align_up(dense.end, HUGE_PAGE_SIZE), align_down(room_end, HUGE_PAGE_SIZE))};
     // Resident pages in the way are thrown out, which pays unless they are most of them.
-    if (range_size(huge) && prefault_uses_huge_pages() &&
+    if (range_size(huge) && heap_suits_huge_pages() &&
         map_cold_bytes(huge) >= range_size(huge) / 2 &&
         huge_pages_are_cheap(range_size(huge) / HUGE_PAGE_SIZE)) {
         plan.huge = huge;

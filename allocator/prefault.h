@@ -9,9 +9,6 @@ struct prefault {
     struct range huge;  // whole huge pages; the last may reach beyond what was asked for
 };
 
-// Whether the heap is big enough for huge pages at all.
-bool prefault_uses_huge_pages(void);
-
 // The next three need the span heap's lock.
 
 // Remembers a block, to see later whether the program filled it.

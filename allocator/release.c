@@ -6,17 +6,16 @@
 #include "depot.h"
 #include "footprint.h"
 #include "options.h"
-#include "prefault.h"
+
 #include "record.h"
 #include "recycler.h"
 
 #define WINDOW_EPOCHS 6
-#define ALLOWANCE_BASE MIB
+#define ALLOWANCE_BASE (8 * MIB)
 #define SHEDDING_MIN (8 * MIB)
 // A share of the memory in use, so that a big heap shrinks in few, big steps.
 #define ALLOWANCE_DIVISOR 16
-// Huge pages arrive before they are filled.
-#define ALLOWANCE_FOR_HUGE_PAGES (2 * HUGE_PAGE_SIZE)
+
 // Decay leaves this share, rather than break up huge pages for crumbs.
 #define DECAY_FLOOR_DIVISOR 512
 // Each epoch forgets this share of what was learned.
@@ -62,7 +61,7 @@ static void learn_from_refaults(void) {
 }
 
 static bool is_shedding(void) {
-return relaxed_load(&policy.lately_released) > relaxed_load(&policy.learned) + SHEDDING_MIN;
+    return relaxed_load(&policy.lately_released) > relaxed_load(&policy.learned) + SHEDDING_MIN;
 }
 
 static size_t allowance(void) {
@@ -74,8 +73,8 @@ static size_t allowance(void) {
         return kept;
     default:
         // A program that is shedding a heap may be about to stop calling.
-return kept + (is_shedding() ? 0 : ALLOWANCE_BASE) + footprint_used() / ALLOWANCE_DIVISOR +
-               (prefault_uses_huge_pages() ? ALLOWANCE_FOR_HUGE_PAGES : 0) +
+        return kept + (is_shedding() ? 0 : ALLOWANCE_BASE) + footprint_used() / ALLOWANCE_DIVISOR +
+               
                relaxed_load(&policy.learned);
     }
 }
@@ -137,7 +136,7 @@ static void decay_run(uint64_t before, uint64_t now) {
     relaxed_store(&policy.lately_released,
                   forget(relaxed_load(&policy.lately_released), now - before));
     recyclers_drain(false);
-depots_age();
+    depots_age();
     size_t floor = (option_get(OPTION_KEEP) + footprint_used() / DECAY_FLOOR_DIVISOR) / IDLE_KINDS;
     for (enum idle_kind kind = 0; kind < IDLE_KINDS; kind++) {
         size_t stale = sub_or_zero(window_advance(kind, before, now), floor);

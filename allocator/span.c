@@ -1,5 +1,6 @@
 // Hands spans out, resizes them and takes them back.
 #include "footprint.h"
+#include "peak_guard.h"
 #include "prefault.h"
 #include "span_free.h"
 
@@ -9,6 +10,8 @@
 #define OWN_SEGMENT_MIN_GROWING (8 * MIB)
 // From this size on, a block that keeps growing is put where it has room to.
 #define ROOMY_MIN (16 * KIB)
+// Free spans too small for such a block are many; for a smaller one they will soon find a use.
+#define LARGE_MIN (256 * KIB)
 // A remainder smaller than this is not worth a record.
 #define REMAINDER_MIN (4 * SPAN_GRAIN)
 
@@ -41,6 +44,10 @@ static struct span *carve_resident(struct span *hole, struct range part, struct 
     return span;
 }
 
+static bool is_large(struct range range) {
+return range_size(range) >= LARGE_MIN;
+}
+
 // Holds all of the planned pages, and drops the lock, while the kernel fills them.
 static struct span *carve_prefaulted(struct span *hole, struct range part, struct prefault plan,
                                      struct range *dirty) {
@@ -50,7 +57,8 @@ static struct span *carve_prefaulted(struct span *hole, struct range part, struc
         return NULL;
     }
     lock_release(&span_lock);
-    bool zeroed = prefault_run(plan);
+peak_guard(is_large(part));
+bool zeroed = prefault_run(plan);
     lock_acquire(&span_lock);
     if (dirty && zeroed && dirty->end <= plan.huge.end) {
         dirty->end = min_size(dirty->end, plan.huge.start);
@@ -159,7 +167,10 @@ struct span *span_take(const struct span_request *request) {
         }
     }
     lock_release(&span_lock);
-    return span;
+if (span && request->fill != FILL_SPARSE) {
+peak_guard(is_large(span_range(span)));
+}
+return span;
 }
 
 static void give_locked(struct span *span, bool discarded) {
@@ -244,7 +255,8 @@ bool span_grow(struct span *span, size_t needed, size_t wanted) {
     bool grown = remapped || grow_in_place(span, needed, wanted);
     span->is_growing = true;
     lock_release(&span_lock);
-    prefault_run(plan);
+peak_guard(is_large(span_range(span)));
+prefault_run(plan);
     return grown;
 }
 

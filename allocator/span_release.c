@@ -28,7 +28,7 @@ static bool part_discard(struct span *part) {
     struct range pages = span_range(part);
     lock_release(&span_lock);
     bool discarded = os_discard(pages);
-    
+
     lock_acquire(&span_lock);
     if (discarded) {
         span_note_discarded(part);
@@ -52,9 +52,9 @@ size_t span_release(size_t bytes) {
         if (part_discard(part)) {
             released += resident;
             struct range pages = span_range(part);
-hole = free_span_add(part);
-map_discard_spans(span_range(hole), pages);
-segment_trim(hole);
+            hole = free_span_add(part);
+            map_discard_spans(span_range(hole), pages);
+            segment_trim(hole);
         } else {
             refused[refusals++] = part;
         }

@@ -5,7 +5,7 @@
 // The main segment grows by an eighth, so that little of an address-space limit goes unused.
 #define GROWTH_DIVISOR 8
 #define GROWTH_MAX (64 * MIB)
-#define SEGMENT_LIMIT 4096
+#define SEGMENT_LIMIT 2048
 // Unmapping inside a segment splits the kernel's mapping; smaller holes are not worth one.
 #define HOLE_UNMAP_MIN MIB
 
@@ -72,7 +72,8 @@ static size_t growth_step(size_t mapped) {
 }
 
 void segment_drop(struct span *hole) {
-    if (span_is_segment(hole)) {
+    // The kernel joins neighbouring segments in one mapping, which each gap would split.
+    if (span_is_segment(hole) && segment_count <= SEGMENT_LIMIT) {
         hole_unmap(hole, span_range(hole));
     }
 }

@@ -44,7 +44,8 @@ static NOINLINE void *new_again(struct form *form, size_t size, size_t alignment
     void *hidden = new_hidden_form(&form->hidden, form->name);
     if (hidden) {
         // A form ignores the arguments that it does not take.
-        return ((void *(*)(size_t, uintptr_t, const void *))hidden)(size, alignment ? alignment : (uintptr_t)tag, tag);
+        return ((void *(*)(size_t, uintptr_t, const void *))hidden)(
+            size, alignment ? alignment : (uintptr_t)tag, tag);
     }
     void *block = NULL;
     while (!(block = heap_aligned_alloc(alignment, size)) && new_call_handler()) {
@@ -57,8 +58,8 @@ static NOINLINE void *new_again(struct form *form, size_t size, size_t alignment
 
 // Goes to the heap if `direct`, and to the hidden form if not or if that fails. Only that form can
 // catch what a new_handler, or a form of the program's own, throws.
-#define RETURN_NEW(symbol, direct, size, alignment, tag) \
-    static struct form form = {.name = (symbol)}; \
+#define RETURN_NEW(symbol, direct, size, alignment, tag)                 \
+    static struct form form = {.name = (symbol)};                        \
     void *block = (direct) ? heap_aligned_alloc(alignment, size) : NULL; \
     return likely(block) ? block : new_again(&form, size, alignment, tag)
 
@@ -96,7 +97,10 @@ EXPORT(void *, _ZnwmSt11align_val_tRKSt9nothrow_t, size_t size, size_t alignment
 }
 
 EXPORT(void *, _ZnamSt11align_val_tRKSt9nothrow_t, size_t size, size_t alignment, const void *tag) {
-    RETURN_NEW(__func__, is_ours(NEW_ALIGNED, our_new_aligned) && is_ours(NEW_ARRAY_ALIGNED, our_new_array_aligned), size, alignment, tag);
+    RETURN_NEW(__func__,
+               is_ours(NEW_ALIGNED, our_new_aligned) &&
+                   is_ours(NEW_ARRAY_ALIGNED, our_new_array_aligned),
+               size, alignment, tag);
 }
 
 REPLACEABLE(DELETE, void, our_delete, void *block) {

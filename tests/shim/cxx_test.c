@@ -16,7 +16,8 @@ Test(cxx, every_form_allocates_throws_and_calls_the_handler) {
 Test(cxx, the_program_is_linked_to_the_shim) {
     FOR_WORDS(flags, "", "-static-libstdc++") {
         must(CXX_COMPILER " " OPERATORS " " LINK_BUILT "-lbinned-malloc %s -o operators", flags);
-        must("rm -f stats.*; BINNED_STATS_FILE=stats ./operators && test -s stats.*");
+        must("rm -f stats.*; %s BINNED_STATS_FILE=stats ./operators && test -s stats.*",
+             *flags ? "NO_HIDDEN_FORMS=1" : "");
     }
 }
 

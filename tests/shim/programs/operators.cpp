@@ -52,6 +52,10 @@ static void check_handlers(const form_pair &form) {
     check_failure<std::bad_alloc>(form);
     CHECK(handler_calls == 3);
 
+    // The documented limit: with no shared C++ library, nothing can catch for a nothrow form.
+    if (!form.throws && std::getenv("NO_HIDDEN_FORMS")) {
+        return;
+    }
     std::set_new_handler([] { throw handler_error(); });
     check_failure<handler_error>(form);
     std::set_new_handler(nullptr);
