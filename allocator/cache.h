@@ -97,13 +97,19 @@ INLINE bool key_may_be_lost(unsigned tag, uintptr_t first_word) {
     return !(first_word | (tag & TAG_KEYS_WHOLE));
 }
 
-INLINE void *cache_try_allocate(size_t size_class) {
-    struct cache *cache = thread_cache;
-    return likely(cache) ? bin_pop(&cache->bins[size_class]) : NULL;
+INLINE struct bin *cache_bin(struct cache *cache, size_t shifted_class) {
+    struct bin *bin =
+        (struct bin *)((char *)cache->bins + shifted_class * (sizeof *bin >> CLASS_SHIFT));
+    // Keeps the compiler from working the address out again for each field.
+    __asm__("" : "+r"(bin));
+    return bin;
 }
 
 INLINE void *cache_try_malloc(size_t size) {
-    return likely(size <= SMALL_MAX) ? cache_try_allocate(size_class_of(size)) : NULL;
+    struct cache *cache = thread_cache;
+    return likely(size <= SMALL_MAX) && likely(cache)
+               ? bin_pop(cache_bin(cache, shifted_class_of(size)))
+               : NULL;
 }
 
 // Takes a small block that passes the checks for misuse. Any other pointer leads to bin 0, whose
@@ -115,8 +121,7 @@ INLINE bool cache_try_free(void *block) {
     if (unlikely(!cache)) {
         return false;
     }
-    size_t offset = (tag & ~TAG_STATE_MASK) * (sizeof(struct bin) >> TAG_CLASS_SHIFT);
-    struct bin *bin = (struct bin *)((char *)cache->bins + offset);
+    struct bin *bin = cache_bin(cache, tag & ~TAG_STATE_MASK);
     if (unlikely(!block_starts_at(address, bin->reciprocal))) {
         return false;
     }

@@ -11,7 +11,7 @@
 // A class with this many pools a shard will likely fill the next one too.
 #define BUSY_CLASS_POOLS 3
 
-#define PREFETCH_DISTANCE 4
+#define POOLS_PER_SETTLING 128
 
 struct depot depots[SHARD_LIMIT][CLASS_END];
 _Atomic unsigned shard_threads[SHARD_LIMIT];
@@ -171,50 +171,67 @@ size_t depot_take(size_t shard, size_t size_class, void **end, size_t count) {
     return fresh ? take_from(&depots[shard][size_class], fresh, end, count) : 0;
 }
 
-INLINE struct pool *pool_of_freed(void *block, size_t size_class) {
+INLINE struct pool *pool_of_freed(uintptr_t block, size_t size_class) {
+    struct pool *pool = pool_of(block);
     // The pool is gone only if the block was freed before, and its key was then overwritten.
-    if (unlikely(tag_class(map_tag((uintptr_t)block)) != size_class)) {
-        misuse_double_free((uintptr_t)block);
+    if (unlikely(!pool || pool->size_class != size_class)) {
+        misuse_double_free(block);
     }
-    return pool_of((uintptr_t)block);
+    return pool;
+}
+
+// Returns the bytes of the pages that the pool's newly freed blocks left idle.
+INLINE size_t settle(struct depot *depot, struct pool *pool, struct link **emptied) {
+    page_mask idle = pool->idle_pages;
+    owner_add(&depot->free_blocks, pool_settle(pool));
+    size_t left_idle = page_mask_bytes(pool->idle_pages ^ idle);
+    note_idle(depot, pool, idle);
+    unsigned shelf = shelf_for(pool);
+    if (shelf == SHELF_EMPTY && depot->shelves[SHELF_EMPTY]) {
+        pool_detach(depot, pool, emptied);
+    } else {
+        shelve(depot, pool, shelf);
+    }
+    return left_idle;
+}
+
+// Frees blocks of the first block's shard, and leaves the others at the start of the array.
+// Returns how many are left.
+static size_t give_to_one_shard(size_t size_class, void **blocks, size_t count, size_t *left_idle) {
+    const struct size_class layout = size_classes[size_class];
+
+    size_t shard = pool_of_freed((uintptr_t)blocks[0], size_class)->shard;
+    struct depot *depot = &depots[shard][size_class];
+    struct link *emptied = NULL;
+    size_t kept = 0;
+    size_t idle_on_entry = depot_enter(depot);
+    for (size_t at = 0; at < count;) {
+        struct pool *touched[POOLS_PER_SETTLING];
+        size_t pools = 0;
+        while (at < count && pools < POOLS_PER_SETTLING) {
+            struct pool *pool = pool_of_freed((uintptr_t)blocks[at], size_class);
+            if (unlikely(pool->shard != shard)) {
+                blocks[kept++] = blocks[at++];
+                continue;
+            }
+            touched[pools] = pool;
+            pools += !pool->unsettled;
+            at += pool_mark_free(pool, blocks + at, count - at, layout);
+        }
+        for (size_t index = 0; index < pools; index++) {
+            *left_idle += settle(depot, touched[index], &emptied);
+        }
+    }
+    depot_leave(depot, idle_on_entry);
+    pools_destroy(emptied);
+    return kept;
 }
 
 size_t depot_give(size_t size_class, void **blocks, size_t count) {
     size_t left_idle = 0;
-    struct link *emptied = NULL;
-    // Each round serves the shard of the first block, and keeps the other blocks for the next.
     while (count) {
-        size_t shard = pool_of_freed(blocks[0], size_class)->shard;
-        struct depot *depot = &depots[shard][size_class];
-        size_t idle_on_entry = depot_enter(depot);
-        size_t kept = 0;
-        for (size_t at = 0; at < count;) {
-            struct pool *pool = pool_of_freed(blocks[at], size_class);
-            if (at + PREFETCH_DISTANCE < count) {
-                pool_prefetch((uintptr_t)blocks[at + PREFETCH_DISTANCE],
-                              size_classes[size_class].reciprocal);
-            }
-            if (pool->shard != shard) {
-                blocks[kept++] = blocks[at++];
-                continue;
-            }
-            page_mask idle = pool->idle_pages;
-            size_t put = pool_put(pool, blocks + at, count - at);
-            at += put;
-            owner_add(&depot->free_blocks, put);
-            left_idle += page_mask_bytes(pool->idle_pages ^ idle);
-            note_idle(depot, pool, idle);
-            unsigned shelf = shelf_for(pool);
-            if (shelf == SHELF_EMPTY && depot->shelves[SHELF_EMPTY]) {
-                pool_detach(depot, pool, &emptied);
-            } else {
-                shelve(depot, pool, shelf);
-            }
-        }
-        depot_leave(depot, idle_on_entry);
-        count = kept;
+        count = give_to_one_shard(size_class, blocks, count, &left_idle);
     }
-    pools_destroy(emptied);
     return left_idle;
 }
 

@@ -124,8 +124,7 @@ void *heap_aligned_alloc(size_t alignment, size_t size) {
     if (!size_class) {
         return allocate_span(size, (struct span_request){.size = size, .alignment = alignment});
     }
-    void *block = cache_try_allocate(size_class);
-    return likely(block) ? block : allocate_small(size_class);
+    return heap_malloc_inline(size_class_size(size_class));
 }
 
 size_t heap_good_size(size_t size, size_t alignment) {

@@ -11,10 +11,8 @@
 // Spans are bigger than this, so at most one starts in each such slot.
 #define SPAN_SLOT SMALL_MAX
 
-// A tag is a size class, shifted so that it scales straight to the class's bin, over two bits of
-// state. With no class, they say what else the unit is.
-#define TAG_CLASS_SHIFT 2U
-#define TAG_STATE_MASK ((1U << TAG_CLASS_SHIFT) - 1)
+// A tag is a shifted size class over two bits of state. With no class, they say what the unit is.
+#define TAG_STATE_MASK ((1U << CLASS_SHIFT) - 1)
 enum {
     TAG_FOREIGN,
     TAG_SPANS,    // big blocks, or free memory
@@ -23,7 +21,7 @@ enum {
 };
 // A pool's state. Without it, some freed blocks are on released pages and have lost their keys.
 #define TAG_KEYS_WHOLE 1U
-_Static_assert(CLASS_END << TAG_CLASS_SHIFT <= UINT8_MAX, "a tag is one byte");
+_Static_assert(CLASS_END << CLASS_SHIFT <= UINT8_MAX, "a tag is one byte");
 
 // One bit per kernel page of a unit.
 typedef uint16_t page_mask;
@@ -65,7 +63,7 @@ INLINE unsigned map_tag(uintptr_t address) {
 
 // CLASS_NONE unless the tag is a pool's.
 INLINE size_t tag_class(unsigned tag) {
-    return tag >> TAG_CLASS_SHIFT;
+    return tag >> CLASS_SHIFT;
 }
 
 // The rest are for addresses of ours.

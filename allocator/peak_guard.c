@@ -4,11 +4,12 @@
 #include "footprint.h"
 #include "options.h"
 
-// What is released here will be faulted in again. At this rate that costs a few percent of the time
-// at most; a program that needs more gets a higher peak, below which nothing is guarded.
-#define BYTES_PER_MS (48 * KIB)
-#define SAVINGS_FIRST_MS 50
-#define SAVINGS_MAX_MS 400
+// What is released here will be faulted in again, so the guard may cost only this share of the
+// time. A program that needs more gets a higher peak, below which nothing is guarded.
+#define TIME_DIVISOR 40
+#define REFAULT_NS_PER_KIB 500
+#define SAVINGS_MAX_NS 400000000
+#define STEP (256 * KIB)
 #define IDLE_TOLERATED (512 * KIB)
 #define IDLE_TOLERATED_DIVISOR 128
 
@@ -22,22 +23,30 @@ static size_t spare(enum idle_kind kind) {
     return idle > tolerated ? idle - tolerated / 2 : 0;
 }
 
-void peak_guard(bool spans_did_not_fit) {
-    size_t excess = sub_or_zero(relaxed_load(&footprint.resident), relaxed_load(&ceiling));
-    if (!excess) {
+static void release_while_affordable(size_t (*release)(size_t bytes), size_t bytes) {
+    if (!bytes || option_get(OPTION_RELEASE) == RELEASE_NEVER) {
         return;
     }
-    size_t of_spans = spans_did_not_fit ? min_size(spare(IDLE_IN_SPANS), excess) : 0;
-    size_t of_pools = min_size(spare(IDLE_IN_POOLS), max_size(excess, IDLE_TOLERATED) - of_spans);
-    if (of_spans + of_pools && option_get(OPTION_RELEASE) != RELEASE_NEVER) {
-        uint64_t now = os_milliseconds();
-        uint64_t since = relaxed_load(&paid_until);
-since = max_size(since ? since : sub_or_zero(now, SAVINGS_FIRST_MS), sub_or_zero(now, SAVINGS_MAX_MS));
-        size_t affordable = sub_or_zero(now, since) * BYTES_PER_MS;
-        size_t released = span_release(min_size(of_spans, affordable));
-        released += depots_release(min_size(of_pools, sub_or_zero(affordable, released)));
-        relaxed_store(&paid_until, since + released / BYTES_PER_MS);
+    uint64_t now = os_nanoseconds();
+    uint64_t paid = relaxed_load(&paid_until);
+    paid = max_size(paid, sub_or_zero(now, paid ? SAVINGS_MAX_NS : 1));
+    for (size_t released = STEP; bytes && released && paid < now;
+         bytes = sub_or_zero(bytes, released)) {
+        uint64_t start = now;
+        released = release(min_size(bytes, STEP));
+        now = os_nanoseconds();
+        paid += (now - start + released / KIB * REFAULT_NS_PER_KIB) * TIME_DIVISOR;
     }
-    peak_raise(&ceiling, relaxed_load(&footprint.resident));
+    relaxed_store(&paid_until, paid);
 }
 
+void peak_guard(bool spans_did_not_fit) {
+    size_t excess = sub_or_zero(relaxed_load(&footprint.resident), relaxed_load(&ceiling));
+    if (excess) {
+        size_t of_spans = spans_did_not_fit ? min_size(spare(IDLE_IN_SPANS), excess) : 0;
+        release_while_affordable(span_release, of_spans);
+        release_while_affordable(depots_release,
+                                 min_size(spare(IDLE_IN_POOLS), max_size(excess, STEP) - of_spans));
+        peak_raise(&ceiling, relaxed_load(&footprint.resident));
+    }
+}

@@ -1,7 +1,7 @@
 #include "pool.h"
 
 #include "footprint.h"
-#include "misuse.h"
+
 #include "record.h"
 
 static size_t record_size(size_t size_class) {
@@ -14,7 +14,7 @@ size_t pool_metadata_size(size_t size_class) {
 
 static void pool_tag(const struct pool *pool) {
     unsigned tag =
-        (unsigned)pool->size_class << TAG_CLASS_SHIFT | (pool->keyless_pages ? 0 : TAG_KEYS_WHOLE);
+        (unsigned)pool->size_class << CLASS_SHIFT | (pool->keyless_pages ? 0 : TAG_KEYS_WHOLE);
     map_tag_units((struct range){pool->start, pool->start + UNIT_SIZE}, tag);
 }
 
@@ -113,7 +113,10 @@ bool pool_take(struct pool *pool, void **end, size_t count) {
     pool->first_word = (uint8_t)word;
     pool->free_count = (uint16_t)(pool->free_count - count);
     if (unlikely(!occupy_pages(pool, stop, count))) {
-        pool_put(pool, stop, count);
+        for (size_t done = 0; done < count;) {
+            done += pool_mark_free(pool, stop + done, count - done, size_classes[pool->size_class]);
+        }
+        pool_settle(pool);
         return false;
     }
     return true;
@@ -130,65 +133,41 @@ static bool blocks_are_free(const struct pool *pool, size_t first, size_t last) 
              bit_range(0, last % WORD_BITS));
 }
 
-// Looks at the pages that hold the pool's bytes `low` to `high`.
-static void find_idle_pages(struct pool *pool, size_t low, size_t high) {
-    const struct size_class *layout = &size_classes[pool->size_class];
+static page_mask free_pages_among(const struct pool *pool, unsigned pages) {
+    const struct size_class layout = size_classes[pool->size_class];
     page_mask found = 0;
-    for (size_t page = low >> os_page_shift; page <= high >> os_page_shift; page++) {
-        size_t first = block_index(page << os_page_shift, layout->reciprocal);
-        size_t last = block_index(((page + 1) << os_page_shift) - 1, layout->reciprocal);
-        if (blocks_are_free(pool, first, min_size(last, layout->blocks - 1U))) {
-            found |= (page_mask)(1U << page);
+    for (; pages; pages &= pages - 1) {
+        size_t start = (size_t)lowest_bit(pages) << os_page_shift;
+        size_t first = block_index(start, layout.reciprocal);
+        size_t last =
+            min_size(block_index(start + os_page_size - 1, layout.reciprocal), layout.blocks - 1U);
+        // The first word alone nearly always says no, and takes no branch to test.
+        uint64_t wanted = bit_range(first % WORD_BITS,
+                                    min_size(last - align_down(first, WORD_BITS), WORD_BITS - 1));
+        if (!(~relaxed_load(&pool->free_bits[first / WORD_BITS]) & wanted) &&
+            blocks_are_free(pool, first, last)) {
+            found |= (page_mask)(pages & -pages);
         }
     }
-    if (found) {
-        pool->idle_pages |= found & relaxed_load(map_resident(pool->start));
-    }
+    return found;
 }
 
-INLINE void mark_free(struct pool *pool, size_t word, uint64_t bits) {
-    uint64_t before = relaxed_load(&pool->free_bits[word]);
-    if (unlikely(before & bits)) {
-        size_t index = word * WORD_BITS + lowest_bit(before & bits);
-        misuse_double_free(pool->start + index * size_class_size(pool->size_class));
-    }
-    relaxed_store(&pool->free_bits[word], before | bits);
-}
-
-// A quick test, without branches, of the run of free blocks around one that was just freed.
-INLINE bool may_complete_page(const struct pool *pool, size_t index, size_t size) {
-    uint64_t used = ~relaxed_load(&pool->free_bits[index / WORD_BITS]);
-    uint64_t above = used >> (index % WORD_BITS);
-    uint64_t below = used << (WORD_BITS - 1 - index % WORD_BITS);
-    size_t run =
-        lowest_bit(above | 1ULL << (WORD_BITS - 1)) + WORD_BITS - 2 - highest_bit(below | 1);
-    // The last page may hold less than a page of blocks, but never less than half.
-    return !above | !below | (run * size >= os_page_size / 2);
-}
-
-size_t pool_put(struct pool *pool, void *const *blocks, size_t count) {
+size_t pool_settle(struct pool *pool) {
     const struct size_class layout = size_classes[pool->size_class];
-    const uintptr_t start = pool->start;
-    size_t low = UNIT_SIZE;
-    size_t high = 0;
-    size_t done = 0;
-    for (size_t offset; done < count && (offset = (uintptr_t)blocks[done] - start) < UNIT_SIZE;
-         done++) {
-        size_t index = block_index(offset, layout.reciprocal);
-        mark_free(pool, index / WORD_BITS, 1ULL << (index % WORD_BITS));
-        low = min_size(low, offset);
-        high = max_size(high, offset);
+    size_t count = pool->unsettled >> UNSETTLED_SHIFT;
+    page_mask pages = (page_mask)pool->unsettled;
+    pool->unsettled = 0;
+    pool->free_count = (uint16_t)(pool->free_count + count);
+    size_t lowest = block_index((size_t)lowest_bit(pages) << os_page_shift, layout.reciprocal);
+    pool->first_word = (uint8_t)min_size(pool->first_word, lowest / WORD_BITS);
+    // The last page may hold less than a page of blocks, but never less than half.
+    if ((size_t)pool->free_count * layout.size >= os_page_size / 2) {
+        page_mask found = pool->free_count == layout.blocks ? pages : free_pages_among(pool, pages);
+        if (found) {
+            pool->idle_pages |= found & relaxed_load(map_resident(pool->start));
+        }
     }
-    if (unlikely(high + layout.size > UNIT_SIZE)) {
-        misuse_report(start + high);
-    }
-    pool->first_word =
-        (uint8_t)min_size(pool->first_word, block_index(low, layout.reciprocal) / WORD_BITS);
-    pool->free_count = (uint16_t)(pool->free_count + done);
-    if (done > 1 || may_complete_page(pool, block_index(low, layout.reciprocal), layout.size)) {
-        find_idle_pages(pool, low, high + layout.size - 1);
-    }
-    return done;
+    return count;
 }
 
 size_t pool_release(struct pool *pool) {

@@ -1,6 +1,7 @@
 // A pool: 64 KiB of equal blocks, whose state is a bitmap kept outside it.
 #pragma once
 
+#include "misuse.h"
 #include "span.h"
 
 // All but the first four fields belong to the lock of the pool's depot.
@@ -14,6 +15,7 @@ struct pool {
     uint16_t free_count;
     page_mask idle_pages;         // resident, with every block on them free
     page_mask keyless_pages;      // were released, and may hold freed blocks that have no key since
+    uint32_t unsettled;           // blocks just marked free, above a mask of their pages
     struct link link;             // on its shelf
     struct link idle_link;        // while it has idle pages
     _Atomic uint64_t free_bits[]; // a cached block is not free
@@ -28,8 +30,8 @@ size_t pool_metadata_size(size_t size_class);
 // Takes the lowest `count` free blocks, which the pool must have, and stores them downwards from
 // `end`, so that a stack hands them out in address order. Returns false at the memory limit.
 bool pool_take(struct pool *pool, void **end, size_t count);
-// Frees blocks from the start of the array for as long as they are this pool's; returns how many.
-size_t pool_put(struct pool *pool, void *const *blocks, size_t count);
+// Brings the counts up to date after pool_mark_free, and returns how many blocks that freed.
+size_t pool_settle(struct pool *pool);
 // Gives the idle pages to the OS, and returns how many bytes it took.
 size_t pool_release(struct pool *pool);
 
@@ -37,11 +39,38 @@ INLINE struct pool *pool_of(uintptr_t address) {
     return *map_owner(address);
 }
 
-INLINE void pool_prefetch(uintptr_t block, uint32_t reciprocal) {
-    uintptr_t pool = (uintptr_t)pool_of(block);
-    __builtin_prefetch((void *)pool, 1);
-    __builtin_prefetch((void *)(pool + sizeof(struct pool) + block_index(block, reciprocal) / 8),
-                       1);
+#define UNSETTLED_SHIFT 16
+
+// The half of a free that runs once a block; pool_settle is the half that runs once a pool.
+// Takes blocks from the start of the array while they share a word of the bitmap; returns how many.
+INLINE size_t pool_mark_free(struct pool *pool, void *const *blocks, size_t count,
+                             struct size_class layout) {
+    uintptr_t block = (uintptr_t)blocks[0];
+    size_t word = block_index(block, layout.reciprocal) / WORD_BITS;
+    size_t word_offset = word * WORD_BITS * layout.size;
+    uintptr_t word_start = align_down(block, UNIT_SIZE) + word_offset;
+    size_t word_reach = min_size(WORD_BITS, layout.blocks - word * WORD_BITS) * layout.size;
+    if (unlikely(block - word_start >= word_reach)) {
+        misuse_report(block);
+    }
+    uint64_t before = relaxed_load(&pool->free_bits[word]);
+    uint64_t bits = before;
+    size_t done = 0;
+    do {
+        uint64_t bit = 1ULL << ((block - word_start) * layout.reciprocal >> 32);
+        if (unlikely(bits & bit)) {
+            misuse_double_free(block);
+        }
+        bits |= bit;
+    } while (++done < count && (block = (uintptr_t)blocks[done]) - word_start < word_reach);
+    relaxed_store(&pool->free_bits[word], bits);
+    size_t first_page =
+        (word_offset + (size_t)lowest_bit(bits ^ before) * layout.size) >> os_page_shift;
+    size_t last_page =
+        (word_offset + (highest_bit(bits ^ before) + 1UL) * layout.size - 1) >> os_page_shift;
+    pool->unsettled = (pool->unsettled | ((2U << last_page) - (1U << first_page))) +
+                      (uint32_t)(done << UNSETTLED_SHIFT);
+    return done;
 }
 
 INLINE size_t pool_cold_bytes(const struct pool *pool) {

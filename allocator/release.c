@@ -74,7 +74,7 @@ static size_t allowance(void) {
     default:
         // A program that is shedding a heap may be about to stop calling.
         return kept + (is_shedding() ? 0 : ALLOWANCE_BASE) + footprint_used() / ALLOWANCE_DIVISOR +
-               
+
                relaxed_load(&policy.learned);
     }
 }

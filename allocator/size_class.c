@@ -12,5 +12,6 @@ SIZE_CLASSES(CLASS_CHECK)
 const struct size_class size_classes[CLASS_END] = {SIZE_CLASSES(CLASS_ROW)};
 
 #define CLASS_STEPS(previous, size) \
-    [(previous) / MIN_ALIGNMENT + 1 ...(size) / MIN_ALIGNMENT] = CLASS_OF_##size,
-const uint8_t size_class_by_step[] = {[0] = CLASS_FIRST, SIZE_CLASSES(CLASS_STEPS)};
+    [(previous) / MIN_ALIGNMENT + 1 ...(size) / MIN_ALIGNMENT] = CLASS_OF_##size << CLASS_SHIFT,
+const uint8_t shifted_class_by_step[] = {[0] = CLASS_FIRST << CLASS_SHIFT,
+                                         SIZE_CLASSES(CLASS_STEPS)};

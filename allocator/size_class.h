@@ -32,10 +32,16 @@ struct size_class {
 };
 
 extern HIDDEN const struct size_class size_classes[CLASS_END];
-extern HIDDEN const uint8_t size_class_by_step[SMALL_MAX / MIN_ALIGNMENT + 1];
+// Tables hold a class shifted by this much, which one instruction then scales to its bin.
+#define CLASS_SHIFT 2U
+extern HIDDEN const uint8_t shifted_class_by_step[SMALL_MAX / MIN_ALIGNMENT + 1];
+
+INLINE size_t shifted_class_of(size_t size) {
+    return shifted_class_by_step[(size + MIN_ALIGNMENT - 1) / MIN_ALIGNMENT];
+}
 
 INLINE size_t size_class_of(size_t size) {
-    return size_class_by_step[(size + MIN_ALIGNMENT - 1) / MIN_ALIGNMENT];
+    return shifted_class_of(size) >> CLASS_SHIFT;
 }
 
 INLINE size_t size_class_size(size_t size_class) {

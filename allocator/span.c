@@ -45,7 +45,7 @@ static struct span *carve_resident(struct span *hole, struct range part, struct 
 }
 
 static bool is_large(struct range range) {
-return range_size(range) >= LARGE_MIN;
+    return range_size(range) >= LARGE_MIN;
 }
 
 // Holds all of the planned pages, and drops the lock, while the kernel fills them.
@@ -57,8 +57,8 @@ static struct span *carve_prefaulted(struct span *hole, struct range part, struc
         return NULL;
     }
     lock_release(&span_lock);
-peak_guard(is_large(part));
-bool zeroed = prefault_run(plan);
+    peak_guard(is_large(part));
+    bool zeroed = prefault_run(plan);
     lock_acquire(&span_lock);
     if (dirty && zeroed && dirty->end <= plan.huge.end) {
         dirty->end = min_size(dirty->end, plan.huge.start);
@@ -167,10 +167,10 @@ struct span *span_take(const struct span_request *request) {
         }
     }
     lock_release(&span_lock);
-if (span && request->fill != FILL_SPARSE) {
-peak_guard(is_large(span_range(span)));
-}
-return span;
+    if (span && request->fill != FILL_SPARSE) {
+        peak_guard(is_large(span_range(span)));
+    }
+    return span;
 }
 
 static void give_locked(struct span *span, bool discarded) {
@@ -255,8 +255,8 @@ bool span_grow(struct span *span, size_t needed, size_t wanted) {
     bool grown = remapped || grow_in_place(span, needed, wanted);
     span->is_growing = true;
     lock_release(&span_lock);
-peak_guard(is_large(span_range(span)));
-prefault_run(plan);
+    peak_guard(is_large(span_range(span)));
+    prefault_run(plan);
     return grown;
 }
 
