@@ -10,8 +10,9 @@
 #include <pthread.h>
 #include <string.h>
 
-// Every thread may have an even share of the budget, so parked threads, which cannot be made to
-// give theirs up, starve nobody. One that has proved busy may also take what others leave.
+// A thread may have an even share of the budget while that lasts, and a minimum after that. One
+// that has proved busy gets its share regardless, or whatever is left: parked threads cannot be
+// made to give theirs up, and must not starve it.
 #define BUSY_ALLOCATIONS 100000
 #define BUDGET (24 * MIB)
 #define BUDGET_HEAP_DIVISOR 16
@@ -47,9 +48,10 @@ bool budget_allows(const struct cache *cache, size_t bytes) {
     if (wanted > budget - BUDGET / 2) {
         return false;
     }
-    return wanted * relaxed_load(&registry.threads) <= budget ||
-           (cache->allocations >= BUSY_ALLOCATIONS &&
-            relaxed_load(&registry.granted) + bytes <= budget);
+    bool within_share = wanted * relaxed_load(&registry.threads) <= budget;
+    bool budget_left = relaxed_load(&registry.granted) + bytes <= budget;
+    return cache->allocations >= BUSY_ALLOCATIONS ? within_share || budget_left
+                                                  : within_share && budget_left;
 }
 
 bool budget_is_crowded(const struct cache *cache) {

@@ -9,7 +9,8 @@
 // where it can be, so that what stays keeps its huge pages.
 static struct range part_to_release(const struct span *hole, size_t bytes) {
     struct range pages = range_inner(span_range(hole), os_page_size);
-    struct range part = map_resident_tail(pages, bytes);
+    // A remnant would keep a segment mapped.
+    struct range part = map_resident_tail(pages, bytes + bytes / 8);
     if (bytes >= HUGE_PAGE_SIZE) {
         part = range_overlap(pages, range_outer(part, HUGE_PAGE_SIZE));
     }
