@@ -22,6 +22,8 @@
 
 // Lets the compiler reach a variable without the global offset table.
 #define HIDDEN __attribute__((visibility("hidden")))
+// For big, sparse tables. The linker puts these last, so the small variables share a page or two.
+#define LARGE HIDDEN __attribute__((common))
 #define INLINE static inline __attribute__((always_inline))
 #define NOINLINE __attribute__((noinline))
 #define likely(condition) __builtin_expect(!!(condition), 1)

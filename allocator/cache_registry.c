@@ -36,8 +36,8 @@ static struct {
     _Atomic size_t span_bytes_in_use; // of threads that have no cache any more
     size_t spare_count;
     struct cache *spares[SPARE_LIMIT];
-    struct link *by_thread[REGISTRY_SLOTS];
 } registry;
+LARGE struct link *caches_by_thread[REGISTRY_SLOTS];
 
 bool budget_allows(const struct cache *cache, size_t bytes) {
     size_t wanted = cache->granted + bytes;
@@ -78,7 +78,7 @@ void caches_set_processors(size_t count) {
 }
 
 static struct link **registry_slot(const void *thread) {
-    return &registry.by_thread[(uintptr_t)thread / CACHE_LINE % REGISTRY_SLOTS];
+    return &caches_by_thread[(uintptr_t)thread / CACHE_LINE % REGISTRY_SLOTS];
 }
 
 static void enrol(struct cache *cache) {
@@ -194,7 +194,7 @@ void caches_count(struct cache_totals *totals) {
     lock_acquire(&registry.lock);
     *totals = (struct cache_totals){.span_bytes_in_use = relaxed_load(&registry.span_bytes_in_use)};
     for (size_t slot = 0; slot < REGISTRY_SLOTS; slot++) {
-        for (struct link *link = registry.by_thread[slot]; link; link = link->next) {
+        for (struct link *link = caches_by_thread[slot]; link; link = link->next) {
             const struct cache *cache = CONTAINER_OF(link, struct cache, link);
             for (size_t size_class = CLASS_FIRST; size_class < CLASS_END; size_class++) {
                 totals->blocks[size_class] += bin_count(&cache->bins[size_class]);
@@ -212,7 +212,7 @@ void caches_visit_locks(lock_visitor *visit) {
 
 void caches_forget_other_threads(void) {
     for (size_t slot = 0; slot < REGISTRY_SLOTS; slot++) {
-        for (struct link *link = registry.by_thread[slot], *next; link; link = next) {
+        for (struct link *link = caches_by_thread[slot], *next; link; link = next) {
             next = link->next;
             struct cache *cache = CONTAINER_OF(link, struct cache, link);
             if (cache != thread_cache) {

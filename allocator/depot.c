@@ -13,11 +13,11 @@
 
 #define POOLS_PER_SETTLING 128
 
-struct depot depots[SHARD_LIMIT][CLASS_END];
+LARGE struct depot depots[SHARD_LIMIT][CLASS_END];
 _Atomic unsigned shard_threads[SHARD_LIMIT];
 _Atomic size_t shards_used;
 
-static struct {
+LARGE struct {
     _Atomic size_t now;
     _Atomic size_t peak;
 } class_pools[CLASS_END];

@@ -1,8 +1,7 @@
 #include "error_output.h"
 
 #include "base.h"
-
-#include <errno.h>
+#include "os_syscall.h"
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,10 +15,8 @@ static _Atomic bool remembered;
 static struct file_id original;
 
 static struct file_id file_behind(int descriptor) {
-    int saved_errno = errno;
-    struct stat status;
-    bool open = fstat(descriptor, &status) == 0;
-    errno = saved_errno;
+    struct stat status = {0};
+    bool open = os_syscall(SYS_fstat, (unsigned)descriptor, (uintptr_t)&status, 0, 0, 0, 0) == 0;
     return open ? (struct file_id){status.st_dev, status.st_ino,
                                    !S_ISCHR(status.st_mode) && !S_ISFIFO(status.st_mode)}
                 : (struct file_id){0};

@@ -48,7 +48,7 @@ static int report_descriptor(void) {
 }
 
 static void write_file(void) {
-    static char name[PATH_MAX + 32];
+    char name[PATH_MAX + 32];
     int file = -1;
     errno = EEXIST;
     for (int attempt = 0; file < 0 && errno == EEXIST && attempt < NAME_ATTEMPTS; attempt++) {

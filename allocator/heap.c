@@ -6,6 +6,7 @@
 #include "options.h"
 #include "pool.h"
 #include "process.h"
+#include "starter.h"
 
 #include <errno.h>
 #include <string.h>
@@ -66,8 +67,11 @@ INLINE void *allocate_span(size_t size, struct span_request request) {
 }
 
 void *heap_malloc(size_t size) {
-    return size <= SMALL_MAX ? allocate_small(size_class_of(size))
-                             : allocate_span(size, (struct span_request){.size = size});
+    if (size > SMALL_MAX) {
+        return allocate_span(size, (struct span_request){.size = size});
+    }
+    void *block = likely(thread_cache) ? NULL : starter_allocate(size_class_of(size));
+    return block ? block : allocate_small(size_class_of(size));
 }
 
 static NOINLINE void *calloc_span(size_t size) {
@@ -124,7 +128,8 @@ void *heap_aligned_alloc(size_t alignment, size_t size) {
     if (!size_class) {
         return allocate_span(size, (struct span_request){.size = size, .alignment = alignment});
     }
-    return heap_malloc_inline(size_class_size(size_class));
+    void *block = cache_try_malloc(size_class_size(size_class));
+    return likely(block) ? block : allocate_small(size_class);
 }
 
 size_t heap_good_size(size_t size, size_t alignment) {
@@ -135,10 +140,11 @@ size_t heap_good_size(size_t size, size_t alignment) {
     return size > SPAN_MAX ? 0 : span_size_for(size);
 }
 
-// What a pointer is. With neither field set, it is another allocator's.
+// What a pointer is. With no field set, it is another allocator's.
 struct identity {
     size_t size_class;
     struct span *span;
+    bool in_starter; // besides a size class
 };
 
 // Stops the program if the pointer is ours but not a live block.
@@ -161,7 +167,8 @@ INLINE struct identity identify(const void *block) {
             }
         }
     } else if (tag == TAG_FOREIGN || (tag == TAG_UNMAPPED && os_is_mapped(address))) {
-        return (struct identity){0};
+        size_t size_class = starter_class_of(block);
+        return (struct identity){.size_class = size_class, .in_starter = size_class != CLASS_NONE};
     }
     misuse_report(address);
 }
@@ -171,7 +178,9 @@ void heap_free(void *block) {
         return;
     }
     struct identity identity = identify(block);
-    if (identity.size_class) {
+    if (unlikely(identity.in_starter)) {
+        starter_free(block);
+    } else if (identity.size_class) {
         cache_free(cache_own(), identity.size_class, block);
     } else if (identity.span) {
         struct cache *cache = cache_own();
@@ -196,8 +205,11 @@ size_t heap_usable_size(const void *block) {
     if (!block) {
         return 0;
     }
-    struct span *span = identify(block).span;
-    return span ? span->usable : foreign_usable_size(block);
+    struct identity identity = identify(block);
+    if (identity.span) {
+        return identity.span->usable;
+    }
+    return identity.size_class ? size_class_size(identity.size_class) : foreign_usable_size(block);
 }
 
 static void *move_block(void *to, void *from, size_t size) {

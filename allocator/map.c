@@ -4,18 +4,8 @@
 
 #define LEAF_SPAN ((size_t)1 << LEAF_SHIFT)
 
-void **_Atomic map_root[MAP_LEAVES];
-_Alignas(4 * KIB) struct map_leaf map_home;
-uintptr_t map_home_index;
-
-void map_init(void) {
-    map_home_index = os_heap_base() >> LEAF_SHIFT;
-    relaxed_store(&map_root[map_home_index], map_home.owners);
-    // The table is sparse, also where the system's default is huge pages everywhere.
-    uintptr_t start = (uintptr_t)&map_home;
-    os_advise_huge(range_inner((struct range){start, start + sizeof map_home}, os_page_size),
-                   false);
-}
+LARGE void **_Atomic map_root[MAP_LEAVES];
+struct map_home map_home = {.index = UINTPTR_MAX};
 
 bool map_cover(struct range range) {
     for (uintptr_t at = align_down(range.start, LEAF_SPAN); at < range.end; at += LEAF_SPAN) {
@@ -29,6 +19,14 @@ bool map_cover(struct range range) {
         relaxed_store(&map_root[at >> LEAF_SHIFT], leaf->owners);
     }
     return true;
+}
+
+void map_init(void) {
+    uintptr_t base = os_heap_base();
+    if (map_cover((struct range){base, base + 1})) {
+        relaxed_store(&map_home.leaf, map_leaf_of(map_root_entry(base)));
+        relaxed_store(&map_home.index, base >> LEAF_SHIFT);
+    }
 }
 
 void map_tag_units(struct range units, unsigned tag) {

@@ -38,8 +38,12 @@ struct map_leaf {
 extern HIDDEN void **_Atomic map_root[MAP_LEAVES];
 
 // The leaf in which the heap starts. Free reaches it one load sooner than the others.
-extern HIDDEN struct map_leaf map_home;
-extern HIDDEN uintptr_t map_home_index;
+struct map_home {
+    _Atomic uintptr_t index; // in the root
+    struct map_leaf *_Atomic leaf;
+};
+
+extern HIDDEN struct map_home map_home;
 
 INLINE void **map_root_entry(uintptr_t address) {
     return relaxed_load(&map_root[(uint16_t)(address >> LEAF_SHIFT)]);
@@ -54,8 +58,8 @@ INLINE size_t map_unit(uintptr_t address) {
 }
 
 INLINE unsigned map_tag(uintptr_t address) {
-    if (likely(address >> LEAF_SHIFT == map_home_index)) {
-        return relaxed_load(&map_home.tags[map_unit(address)]);
+    if (likely(address >> LEAF_SHIFT == relaxed_load(&map_home.index))) {
+        return relaxed_load(&relaxed_load(&map_home.leaf)->tags[map_unit(address)]);
     }
     void **entry = map_root_entry(address);
     return likely(entry) ? relaxed_load(&map_leaf_of(entry)->tags[map_unit(address)]) : TAG_FOREIGN;

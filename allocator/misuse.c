@@ -9,6 +9,10 @@ void misuse_double_free(uintptr_t address) {
     message_fail("double free of %p", (void *)address);
 }
 
+void misuse_inside_block(uintptr_t address) {
+    message_fail("free of a pointer inside a block: %p", (void *)address);
+}
+
 static bool inside_span_block(uintptr_t address) {
     for (uintptr_t slot = address; map_tag(slot) == TAG_SPANS; slot -= SPAN_SLOT) {
         const struct span *span = relaxed_load(map_span(slot));
@@ -31,7 +35,7 @@ void misuse_report(uintptr_t address) {
     }
     if (tag_class(tag) ? !block_starts_at(address, size_classes[tag_class(tag)].reciprocal)
                        : inside_span_block(address)) {
-        message_fail("free of a pointer inside a block: %p", (void *)address);
+        misuse_inside_block(address);
     }
     misuse_double_free(address);
 }

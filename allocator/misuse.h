@@ -15,6 +15,7 @@ INLINE uintptr_t freed_key(uintptr_t block) {
 typedef uintptr_t __attribute__((may_alias)) block_word;
 
 __attribute__((noreturn, cold)) void misuse_double_free(uintptr_t address);
+__attribute__((noreturn, cold)) void misuse_inside_block(uintptr_t address);
 // Works out what stands at an address of ours that is not a live block, and says so.
 __attribute__((noreturn, cold)) void misuse_report(uintptr_t address);
 

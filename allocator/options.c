@@ -14,6 +14,7 @@
 // Leaves room for the folder before it and the process id after it.
 #define PATH_LENGTH_MAX (PATH_MAX / 2)
 #define SHOWN_VALUE_MAX 64
+#define PREFIX "BINNED_"
 
 struct option {
     bnd_option described;
@@ -74,7 +75,7 @@ static const struct option options[] = {
 };
 
 _Atomic size_t option_values[COUNT_OF(options)];
-static char stats_path[PATH_MAX];
+LARGE char stats_path[PATH_MAX];
 
 static const struct option *option_named(const char *name) {
     for (size_t index = 0; name && index < COUNT_OF(options); index++) {
@@ -126,21 +127,41 @@ static void warn_of_bad_value(const bnd_option *option, const char *value) {
     message_warn("ignoring %s=%.*s: expected %s", option->variable, shown, value, option->accepts);
 }
 
-void options_load(void) {
+// Most processes have none, and are spared a search for each.
+static bool environment_has_options(void) {
+    for (char **variable = environ; variable && *variable; variable++) {
+        size_t same = 0;
+        while (PREFIX[same] && (*variable)[same] == PREFIX[same]) {
+            same++;
+        }
+        if (!PREFIX[same]) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool options_load(void) {
     static bool has_defaults;
     static bool has_environment;
-    for (size_t index = 0; index < COUNT_OF(options) && !has_environment; index++) {
+    static bool has_options;
+    if (has_environment) {
+        return has_options;
+    }
+    has_options = environment_has_options();
+    for (size_t index = 0; index < COUNT_OF(options); index++) {
         const struct option *option = &options[index];
         if (!has_defaults) {
             atomic_store(&option_values[index], option->initial);
         }
-        const char *value = secure_getenv(option->described.variable);
+        const char *value = has_options ? secure_getenv(option->described.variable) : NULL;
         if (value && !option_store(option, value)) {
             warn_of_bad_value(&option->described, value);
         }
     }
     has_defaults = true;
     has_environment = environ != NULL;
+    return has_options;
 }
 
 bool options_set(const char *name, const char *value) {

@@ -24,7 +24,8 @@ INLINE size_t option_get(enum option_id option) {
 }
 
 // Sets the defaults, then reads the variables. Does nothing more once it has seen an environment.
-void options_load(void);
+// Returns whether there was any such variable.
+bool options_load(void);
 bool options_set(const char *name, const char *value);
 const _Atomic size_t *options_find(const char *name);
 // The value of OPTION_STATS_FILE, made absolute; for when that option is not 0.

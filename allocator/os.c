@@ -6,10 +6,12 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 // The heap starts this share of the address space below the stack: 1 TiB with 47 bits.
 #define HEAP_DISTANCE_DIVISOR 128
 
+#define PROCESSORS_MAX 1024
 #define ROOMY_PLACES 4
 #define ROOM (1024 * MIB)
 
@@ -29,6 +31,24 @@ void os_init(void) {
     // In the lowest quarter of 4 GiB, so that one leaf of the map serves most heaps.
     heap_base &= ~((uintptr_t)3 << 30);
     relaxed_store(&metadata_floor, heap_base);
+}
+
+size_t os_survey(void) {
+    struct rlimit addresses = {.rlim_cur = RLIM_INFINITY};
+    os_syscall(SYS_prlimit64, 0, RLIMIT_AS, 0, (uintptr_t)&addresses, 0, 0);
+    if (addresses.rlim_cur != RLIM_INFINITY) {
+        os_note_scarce_addresses();
+    }
+    uint64_t processors[PROCESSORS_MAX / WORD_BITS] = {0};
+    if (os_syscall(SYS_sched_getaffinity, 0, sizeof processors, (uintptr_t)processors, 0, 0, 0) <
+        0) {
+        return PROCESSORS_MAX;
+    }
+    size_t count = 0;
+    for (size_t word = 0; word < COUNT_OF(processors); word++) {
+        count += bit_count(processors[word]);
+    }
+    return count;
 }
 
 uint64_t os_random(void) {

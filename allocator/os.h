@@ -9,6 +9,9 @@ extern HIDDEN unsigned os_page_shift;
 
 void os_init(void);
 uint64_t os_random(void);
+// Asks about the process's limits, before a seccomp filter can forbid that. Returns how many
+// processors it may run on.
+size_t os_survey(void);
 
 // Zeroed memory at `hint` if that is free, else anywhere. Returns 0 on failure.
 uintptr_t os_map(size_t size, size_t alignment, uintptr_t hint);

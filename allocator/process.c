@@ -8,34 +8,31 @@
 #include "owner.h"
 #include "release.h"
 #include "release_thread.h"
+#include "starter.h"
 
 #include <errno.h>
-#include <sched.h>
-#include <sys/resource.h>
 
 static struct lock start_lock;
 static _Atomic bool started;
 static _Atomic bool installed;
 
-static void start_or_reload(void) {
+void process_start_heap(void) {
+    if (atomic_load_explicit(&started, memory_order_acquire)) {
+        return;
+    }
     int saved_errno = errno;
     lock_acquire(&start_lock);
-    options_load();
     if (!relaxed_load(&started)) {
+        options_load();
         os_init();
         map_init();
         misuse_secret = os_random();
+        starter_close();
         owner_claim();
         atomic_store_explicit(&started, true, memory_order_release);
     }
     lock_release(&start_lock);
     errno = saved_errno;
-}
-
-void process_start_heap(void) {
-    if (!atomic_load_explicit(&started, memory_order_acquire)) {
-        start_or_reload();
-    }
 }
 
 static void follow_options(void) {
@@ -47,20 +44,20 @@ void process_install(void) {
     if (atomic_exchange(&installed, true)) {
         return;
     }
-    // A heap that started before libc did has not seen the environment.
-    start_or_reload();
-    int saved_errno = errno;
+    owner_claim();
     error_output_remember();
-    struct rlimit addresses;
-    if (getrlimit(RLIMIT_AS, &addresses) == 0 && addresses.rlim_cur != RLIM_INFINITY) {
-        os_note_scarce_addresses();
-    }
-    cpu_set_t processors;
-    bool fits = sched_getaffinity(0, sizeof processors, &processors) == 0;
-    caches_set_processors(fits ? (size_t)CPU_COUNT(&processors) : CPU_SETSIZE);
+    caches_set_processors(os_survey());
     fork_register_handlers();
-    follow_options();
-    errno = saved_errno;
+    // Also if the heap has started: that may have been before libc had an environment.
+    lock_acquire(&start_lock);
+    bool has_options = options_load();
+    lock_release(&start_lock);
+    if (has_options || !&owner_is_shim) {
+        int saved_errno = errno;
+        process_start_heap();
+        follow_options();
+        errno = saved_errno;
+    }
 }
 
 __attribute__((destructor(101))) static void process_end(void) {

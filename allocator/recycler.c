@@ -18,7 +18,7 @@ struct recycler {
     void **blocks; // SLOTS of them, with the recycler's share of BYTES_IN_ALL; or NULL
 };
 
-static struct recycler recyclers[SHARD_LIMIT][CLASS_END];
+LARGE struct recycler recyclers[SHARD_LIMIT][CLASS_END];
 static _Atomic size_t bytes_reserved;
 
 static size_t capacity_of(size_t size_class) {

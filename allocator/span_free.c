@@ -19,7 +19,7 @@ struct bins {
 
 _Alignas(CACHE_LINE) struct lock span_lock;
 
-static struct {
+LARGE struct {
     size_t total;
     struct link *spare_records;
     size_t spare_count;

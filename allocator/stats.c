@@ -4,7 +4,9 @@
 #include "depot.h"
 #include "footprint.h"
 #include "message.h"
+#include "process.h"
 #include "recycler.h"
+#include "starter.h"
 #include "units.h"
 
 #include <errno.h>
@@ -34,6 +36,7 @@ static bnd_class_stats class_stats(size_t size_class, const struct cache_totals 
 }
 
 bool stats_get_class(size_t index, bnd_class_stats *stats) {
+    process_start_heap();
     if (index >= CLASS_END - CLASS_FIRST) {
         return false;
     }
@@ -44,12 +47,14 @@ bool stats_get_class(size_t index, bnd_class_stats *stats) {
 }
 
 void stats_get(bnd_stats *stats) {
+    process_start_heap();
     struct cache_totals caches;
     caches_count(&caches);
+
     // Read while others work, one thread's frees can be seen without another's allocations.
     size_t span_bytes = caches.span_bytes_in_use <= PTRDIFF_MAX ? caches.span_bytes_in_use : 0;
     *stats = (bnd_stats){
-        .in_use = span_bytes + units_in_use(),
+        .in_use = span_bytes + units_in_use() + starter_in_use(),
         .cached = caches.cached_span_bytes,
         .metadata = relaxed_load(&footprint.metadata),
     };

@@ -5,22 +5,29 @@
 #include "allocator/fork.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
 
 typedef void fork_handler(void);
 
-static int (*register_with_glibc)(fork_handler *, fork_handler *, fork_handler *, void *module);
+typedef int fork_registrar(fork_handler *, fork_handler *, fork_handler *, void *module);
 
-static void register_ours(void) {
-    void *next = dlsym(RTLD_NEXT, "__register_atfork");
-    // Linked after libc, the shim has no next library, and is not the program's malloc either.
-    register_with_glibc = next ? next : dlsym(RTLD_DEFAULT, "__register_atfork");
-    register_with_glibc(fork_prepare, fork_resume_parent, fork_resume_child, NULL);
+static fork_registrar *glibc_registrar(void) {
+    static fork_registrar *_Atomic found;
+    if (!relaxed_load(&found)) {
+        void *next = dlsym(RTLD_NEXT, "__register_atfork");
+        // Linked after libc, the shim has no next library, and is not the program's malloc either.
+        relaxed_store(&found,
+                      (fork_registrar *)(next ? next : dlsym(RTLD_DEFAULT, "__register_atfork")));
+    }
+    return relaxed_load(&found);
 }
 
 void fork_register_handlers(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, register_ours);
+    static bool registered;
+    fork_registrar *registrar = glibc_registrar();
+    lock_acquire(&fork_registration_lock);
+    registered =
+        registered || registrar(fork_prepare, fork_resume_parent, fork_resume_child, NULL) == 0;
+    lock_release(&fork_registration_lock);
 }
 
 // What pthread_atfork calls.
@@ -28,7 +35,7 @@ EXPORT(int, __register_atfork, fork_handler *prepare, fork_handler *parent, fork
        void *module) {
     fork_register_handlers();
     lock_acquire(&fork_registration_lock);
-    int error = register_with_glibc(prepare, parent, child, module);
+    int error = glibc_registrar()(prepare, parent, child, module);
     lock_release(&fork_registration_lock);
     return error;
 }
