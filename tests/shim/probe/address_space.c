@@ -48,6 +48,12 @@ EARLY_PROBE(narrow_addresses) {
             size /= 2;
         }
     }
+    // The kernel gives out the addresses just below the stack only when asked for them.
+    const size_t step = 64 * MIB;
+    uintptr_t below_stack = ((uintptr_t)&step / step - 1) * step;
+    while (mmap((void *)(below_stack -= step), step, PROT_NONE,
+                MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) != MAP_FAILED) {
+    }
 }
 
 PROBE(narrow_addresses) {

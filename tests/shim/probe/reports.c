@@ -80,7 +80,7 @@ PROBE(mallopt_accepts) {
 
 static size_t resident_after_burst(int threshold) {
     CHECK(mallopt(M_TRIM_THRESHOLD, threshold) == 1);
-malloc_trim(0); // or this burst would count as the last one's memory wanted back
+    malloc_trim(0); // or this burst would count as the last one's memory wanted back
     chain_free(chain_allocate(20000, HELD));
     return resident_bytes();
 }

@@ -3,6 +3,7 @@
 #include "tests/shim/check.h"
 
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
 #include <malloc.h>
 #include <sys/resource.h>
