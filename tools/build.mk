@@ -1,10 +1,32 @@
+METER := $(BUILD)/libbinned-meter.so
+EMPTY_LIBRARY := $(BUILD)/libempty.so
+
 # A program that uses compare/comparison.h links COMPARISON_OBJECTS and COMPARISON_LIBS, and needs
 # COMPARISON_NEEDS at run time. It finds them when it stands in $(BUILD) or one folder below.
 COMPARISON_OBJECTS := $(call objects,$(wildcard tools/common/*.c tools/compare/*.c))
 COMPARISON_LIBS := -lm
-COMPARISON_NEEDS :=
+COMPARISON_NEEDS := $(METER) $(BUILD)/libbinned-malloc.so
 
-EMPTY_LIBRARY := $(BUILD)/libempty.so
+# The command knows its libraries only by this relative path, so an installed prefix can be moved.
+LIBDIR_FROM_BINDIR := $(shell realpath -sm --relative-to='$(BINDIR)' '$(LIBDIR)')
+$(call flags,tools/%,-DLIBDIR_FROM_BINDIR='"$(LIBDIR_FROM_BINDIR)"' \
+	-DSHIM_FILE='"libbinned-malloc.so.$(SOVERSION)"' -DMETER_FILE='"$(notdir $(METER))"')
+# Touched only when that path changes, as in `make install LIBDIR=...` after a plain `make`.
+$(call objects,tools/common/library.c): $(BUILD)/libdir
+$(BUILD)/libdir: libdir-check
+	@mkdir -p $(@D) && echo '$(LIBDIR_FROM_BINDIR)' | cmp -s - $@ || echo '$(LIBDIR_FROM_BINDIR)' > $@
+
+# No builtins: the compiler must not turn one of the meter's wrappers into a call of another.
+$(call flags,tools/meter/%,$(LIBRARY_FLAGS) -fno-builtin -fexceptions)
+$(METER): $(call objects,$(wildcard tools/meter/*.c))
+	$(CC) $(CFLAGS) -shared -Wl,-z,defs,-z,now $(LDFLAGS) $^ -o $@
+
 $(EMPTY_LIBRARY): | $(DEPS_FIRST)
 	@mkdir -p $(@D)
 	$(CC) -shared $(LDFLAGS) -x c /dev/null -o $@
+
+.PHONY: libdir-check install-meter
+all: $(METER)
+install: install-meter
+install-meter: $(METER)
+	install -D -t $(DESTDIR)$(LIBDIR) $(METER)

@@ -78,9 +78,10 @@ struct result {
     struct summary metrics[METRIC_COUNT];
     struct series resident; // of the run with the median wall time
     struct series live;     // of the run that counted live bytes, which is slower
+    char *unreached;        // a process in that run that did not use the preloaded malloc; or NULL
 };
 
 // Returns one result for each allocator, or NULL after printing why not. Leaves no process behind,
-// and the caller must have no children of its own. An interrupt ends the caller, after clearing up.
+// and reaps any child of the caller that ends. An interrupt ends the caller, after clearing up.
 struct result *comparison_run(const struct comparison *comparison);
 void results_free(struct result *results, size_t count);

@@ -1,0 +1,1 @@
+include $(wildcard tests/tools/*/build.mk)
