@@ -1,0 +1,174 @@
+// The driver behind `make bench-malloc`: compares the allocators on each workload.
+#include "plan.h"
+#include "report.h"
+#include "targets.h"
+#include "tools/bench/malloc/workloads/waste.h"
+
+#include <err.h>
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+// Both in BENCH_DIR, where the workloads run.
+#define WORKLOAD_PROGRAM "./workload"
+#define WASTE_OUTPUT "waste.txt"
+
+// The program, the workload, --varied, stop=1 and the final NULL.
+enum { MOST_ARGUMENTS = MOST_WORDS + 5 };
+
+static void arguments_make(const struct plan *plan, const struct workload *workload,
+                           const char *arguments[MOST_ARGUMENTS]) {
+    size_t count = 0;
+    arguments[count++] = WORKLOAD_PROGRAM;
+    arguments[count++] = workload->name;
+    count += plan_settings(plan, workload, arguments + count);
+    if (plan->preset == PRESET_VARIED) {
+        arguments[count++] = "--varied";
+    }
+    if (workload->group == GROUP_WASTE) {
+        arguments[count++] = "stop=1";
+    }
+    arguments[count] = NULL;
+}
+
+// No argument has a quote in it: each was checked against the catalogue.
+static char *load_command(const char *const *arguments) {
+    char *command;
+    size_t size;
+    FILE *text = open_memstream(&command, &size);
+    if (!text) {
+        err(EXIT_FAILURE, "open_memstream");
+    }
+    for (; *arguments; arguments++) {
+        fprintf(text, "'%s' ", *arguments);
+    }
+    fputs("--load", text);
+    fclose(text);
+    return command;
+}
+
+// The requests depend on the parameters alone, so any one run's count holds for all.
+static void waste_read(struct row *row, const struct result *results, size_t count) {
+    size_t live, records;
+    FILE *file = fopen(WASTE_OUTPUT, "r");
+    if (!file || fscanf(file, WASTE_REPORT, &live, &records) != 2) {
+        errx(EXIT_FAILURE, "%s did not report its live bytes", row->name);
+    }
+    fclose(file);
+    row->live = (double)live;
+    for (size_t i = 0; i < count; i++) {
+        row->cost[i] = results[i].metrics[METRIC_FINAL_HEAP].median - (double)(live + records);
+    }
+}
+
+static struct result *workload_compare(const struct plan *plan, const struct workload *workload,
+                                       const struct table *table) {
+    const char *arguments[MOST_ARGUMENTS];
+    arguments_make(plan, workload, arguments);
+    char *load = workload->load ? load_command(arguments) : NULL;
+    struct result *results = comparison_run(&(struct comparison){
+        .arguments = arguments,
+        .allocators = table->columns,
+        .allocator_count = table->column_count,
+        .runs = plan_runs(plan, workload->group),
+        .skip_live = true,
+        .output = workload->group == GROUP_WASTE ? WASTE_OUTPUT : NULL,
+        .load = load,
+        .ready = workload->ready,
+        .label = workload->name,
+    });
+    free(load);
+    return results;
+}
+
+// Adds the workload's row to the table. Returns false if a run failed.
+static bool workload_measure(const struct plan *plan, const struct workload *workload,
+                             struct table *table) {
+    struct result *results = workload_compare(plan, workload, table);
+    if (!results) {
+        return false;
+    }
+    if (table->row_count == MOST_ROWS) {
+        errx(EXIT_FAILURE, "a group can have at most %d workloads", MOST_ROWS);
+    }
+    struct row *row = &table->rows[table->row_count++];
+    row->name = workload->name;
+    const struct summary *wall = &results[BINNED].metrics[METRIC_WALL];
+    row->spread = wall->count > 1 ? wall->spread : NAN;
+    for (size_t i = 0; i < table->column_count; i++) {
+        row->cost[i] = results[i].metrics[METRIC_WALL].median;
+        row->peak[i] = results[i].metrics[METRIC_PEAK_RESIDENT].median;
+    }
+    if (workload->group == GROUP_WASTE) {
+        waste_read(row, results, table->column_count);
+    }
+    results_free(results, table->column_count);
+    report_row(workload->group, table, row);
+    return true;
+}
+
+// Returns how many workloads failed.
+static size_t group_measure(const struct plan *plan, enum group group, struct table *table) {
+    size_t failures = 0;
+    for (const struct workload *workload = workloads; workload->name; workload++) {
+        if (workload->group != group || !plan_includes(plan, workload)) {
+            continue;
+        }
+        if (table->row_count + failures == 0) {
+            report_head(group, table, plan_runs(plan, group));
+        }
+        if (!workload_measure(plan, workload, table)) {
+            printf("| %s | failed |\n", workload->name);
+            fflush(stdout);
+            failures++;
+        }
+    }
+    if (table->row_count > 1) {
+        report_means(group, table);
+    }
+    return failures;
+}
+
+static void heading_print(const struct plan *plan) {
+    printf("# The malloc benchmark\n\n%ld cores; %s parameters", sysconf(_SC_NPROCESSORS_ONLN),
+           plan->preset == PRESET_VARIED ? "varied" : "standard");
+    for (size_t i = 0; i < plan->setting_count; i++) {
+        printf(", %s", plan->settings[i]);
+    }
+    puts(".");
+}
+
+static void coverage_print(const struct table tables[GROUP_COUNT]) {
+    size_t measured = 0, total = 0;
+    for (int group = 0; group < GROUP_COUNT; group++) {
+        measured += tables[group].row_count;
+    }
+    while (workloads[total].name) {
+        total++;
+    }
+    printf("\n## Targets\n\nOver %zu of the %zu workloads.\n\n", measured, total);
+}
+
+int main(int argc, char **argv) {
+    static struct plan plan;
+    static struct table tables[GROUP_COUNT];
+    plan_parse(&plan, argc, argv);
+    for (enum group group = 0; group < GROUP_COUNT; group++) {
+        plan_columns(&plan, group, &tables[group]);
+    }
+    if (chdir(BENCH_DIR) != 0) {
+        err(EXIT_FAILURE, "%s", BENCH_DIR);
+    }
+
+    heading_print(&plan);
+    size_t failures = 0;
+    for (enum group group = 0; group < GROUP_COUNT; group++) {
+        failures += group_measure(&plan, group, &tables[group]);
+    }
+    coverage_print(tables);
+    targets_print(stdout, tables);
+    if (failures) {
+        errx(EXIT_FAILURE, "%zu of the workloads failed, and no figure counts them", failures);
+    }
+    return EXIT_SUCCESS;
+}
