@@ -72,7 +72,10 @@ INLINE unsigned highest_bit(uint64_t bits) {
 }
 
 INLINE unsigned bit_count(uint64_t bits) {
-    return (unsigned)__builtin_popcountll(bits);
+    // Baseline x86-64 has no instruction for it, and the compiler's own is a call.
+    bits -= bits >> 1 & 0x5555555555555555;
+    bits = (bits & 0x3333333333333333) + (bits >> 2 & 0x3333333333333333);
+    return (unsigned)(((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56);
 }
 
 // Bits `first` to `last`, both included.

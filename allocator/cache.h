@@ -1,8 +1,8 @@
 // A thread's cache, and the fast paths of malloc and free. Only its owner changes a cache.
 #pragma once
 
+#include "cache_spans.h"
 #include "misuse.h"
-#include "span.h"
 
 // A bin is a stack of free blocks with a NULL below the lowest. Its top block is kept in the bin
 // itself: the program's first stores to a new block then wait for one load, not two, and so do
@@ -13,11 +13,6 @@
 #define TOP_SHIFT 16
 #define TOP_STEP ((uint64_t)sizeof(void *) << TOP_SHIFT)
 #define COUNTDOWN_MASK (((uint64_t)1 << TOP_SHIFT) - 1)
-
-#define CACHED_SPAN_MAX MIB
-#define CACHED_SPAN_BUCKETS (7 * BUCKETS_PER_DOUBLING)
-#define CACHED_SPAN_WORDS ((CACHED_SPAN_BUCKETS + WORD_BITS - 1) / WORD_BITS)
-_Static_assert(SPAN_SLOT << 7 == CACHED_SPAN_MAX, "the buckets reach the largest cached span");
 
 enum miss { MISS_NONE, MISS_EMPTY, MISS_FULL };
 
@@ -32,25 +27,12 @@ struct bin {
 };
 _Static_assert(sizeof(struct bin) == CACHE_LINE / 2, "a fast path touches one line of a cache");
 
-// Freed blocks that are too big for a pool.
-struct span_cache {
-    _Atomic size_t bytes;
-    size_t capacity;
-    size_t cursor;                  // the bucket to evict from next
-    unsigned countdown;             // allocations left until the next tick
-    unsigned countdown_at_overflow; // to tell whether anything was allocated since
-    size_t turned_away;             // bytes that did not fit, and were not missed yet
-    uint64_t filled[CACHED_SPAN_WORDS];
-    struct link *buckets[CACHED_SPAN_BUCKETS];
-};
-
 // What is atomic here is so that statistics can read it.
 struct cache {
     struct bin bins[CLASS_END];
     struct span_cache spans;
-    _Atomic size_t span_bytes_in_use; // allocated less freed by this thread; may wrap
-    size_t granted;                   // bytes of capacity, from the process's budget
-    size_t allocations;               // roughly, from the countdowns
+    size_t granted;     // bytes of capacity, from the process's budget
+    size_t allocations; // roughly, from the countdowns
     size_t shard;
     unsigned tick_interval; // what a countdown restarts from
     unsigned flush_requests_seen;
@@ -92,11 +74,6 @@ INLINE bool bin_push(struct bin *bin, void *block) {
     return true;
 }
 
-// A released page reads as zero. Then only the bitmap can tell whether the block was freed.
-INLINE bool key_may_be_lost(unsigned tag, uintptr_t first_word) {
-    return !(first_word | (tag & TAG_KEYS_WHOLE));
-}
-
 INLINE struct bin *cache_bin(struct cache *cache, size_t shifted_class) {
     struct bin *bin =
         (struct bin *)((char *)cache->bins + shifted_class * (sizeof *bin >> CLASS_SHIFT));
@@ -112,22 +89,15 @@ INLINE void *cache_try_malloc(size_t size) {
                : NULL;
 }
 
-// Takes a small block that passes the checks for misuse. Any other pointer leads to bin 0, whose
-// reciprocal of zero fails the first.
+// Any pointer but a small block leads to bin 0, whose reciprocal of zero fails the checks.
 INLINE bool cache_try_free(void *block) {
     struct cache *cache = thread_cache;
-    uintptr_t address = (uintptr_t)block;
-    unsigned tag = map_tag(address);
+    unsigned tag = map_tag((uintptr_t)block);
     if (unlikely(!cache)) {
         return false;
     }
     struct bin *bin = cache_bin(cache, tag & ~TAG_STATE_MASK);
-    if (unlikely(!block_starts_at(address, bin->reciprocal))) {
-        return false;
-    }
-    uintptr_t first_word = *(const block_word *)block;
-    return likely(first_word != freed_key(address)) && likely(!key_may_be_lost(tag, first_word)) &&
-           bin_push(bin, block);
+    return block_looks_live(block, tag, bin->reciprocal) && bin_push(bin, block);
 }
 
 // The slow paths. `cache` is NULL for a thread that cannot have one.

@@ -101,8 +101,8 @@ static void withdraw(struct cache *cache) {
     list_remove(&cache->link);
     owner_sub(&shard_threads[cache->shard], 1);
     owner_sub(&registry.threads, 1);
-    caches_count_span_bytes_slow(relaxed_load(&cache->span_bytes_in_use));
-    relaxed_store(&cache->span_bytes_in_use, 0);
+    caches_count_span_bytes_slow(relaxed_load(&cache->spans.bytes_in_use));
+    relaxed_store(&cache->spans.bytes_in_use, 0);
 }
 
 static void cache_delete(struct cache *cache) {
@@ -200,7 +200,7 @@ void caches_count(struct cache_totals *totals) {
                 totals->blocks[size_class] += bin_count(&cache->bins[size_class]);
             }
             totals->cached_span_bytes += relaxed_load(&cache->spans.bytes);
-            totals->span_bytes_in_use += relaxed_load(&cache->span_bytes_in_use);
+            totals->span_bytes_in_use += relaxed_load(&cache->spans.bytes_in_use);
         }
     }
     lock_release(&registry.lock);

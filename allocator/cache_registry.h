@@ -23,7 +23,7 @@ void caches_count_span_bytes_slow(size_t change);
 
 INLINE void caches_count_span_bytes(struct cache *cache, size_t change) {
     if (likely(cache)) {
-        owner_add(&cache->span_bytes_in_use, change);
+        owner_add(&cache->spans.bytes_in_use, change);
     } else {
         caches_count_span_bytes_slow(change);
     }

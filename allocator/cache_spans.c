@@ -1,53 +1,17 @@
-// The part of a thread's cache that holds blocks too big for a pool.
+// Fills, empties and sizes the part of a thread's cache that holds blocks too big for a pool.
 #include "cache_registry.h"
 #include "cache_upkeep.h"
 #include "footprint.h"
 
 #define CAPACITY_MAX (10 * MIB)
 #define CAPACITY_HEAP_DIVISOR 8
-// A cached block may serve a somewhat smaller request. In a big heap that slack would add up, most
-// of all for the smaller blocks, of which there are many.
+// At this rate a trip to the span heap for each block would take a tenth of the thread's time.
+#define HOT_ALLOCATIONS_PER_MS 500
+// Slack adds up in a big heap, and buys nothing at a low rate.
 #define SMALL_HEAP (64 * MIB)
-#define COARSE_MIN (64 * KIB)
+enum { SLACK_SHIFT_HOT_SMALL_HEAP = 2, SLACK_SHIFT_HOT = 3, SLACK_SHIFT_USUAL = 5 };
 #define PAGE_ALIGNED_MIN (256 * KIB)
-enum { SLACK_SHIFT_SMALL_HEAP = 2, SLACK_SHIFT_COARSE = 3, SLACK_SHIFT_FINE = 5 };
 
-static size_t slack_allowed(size_t size) {
-    if (relaxed_load(&footprint.resident) < SMALL_HEAP) {
-        return size >> SLACK_SHIFT_SMALL_HEAP;
-    }
-    return size >> (size >= COARSE_MIN ? SLACK_SHIFT_COARSE : SLACK_SHIFT_FINE);
-}
-
-static struct span *bucket_top(const struct span_cache *spans, size_t bucket) {
-    return CONTAINER_OF(spans->buckets[bucket], struct span, link);
-}
-
-INLINE struct span *bucket_pop(struct span_cache *spans, size_t bucket) {
-    struct span *span = bucket_top(spans, bucket);
-    spans->buckets[bucket] = span->link.next;
-    bitmap_assign(spans->filled, bucket, span->link.next != NULL);
-    owner_sub(&spans->bytes, span->size);
-    return span;
-}
-
-// Without branches on what the buckets hold, which the processor could not predict.
-INLINE struct span *find_cached(struct span_cache *spans, size_t size) {
-    static const struct span none;
-    size_t bucket = span_bucket(size);
-    const struct span *top = spans->buckets[bucket] ? bucket_top(spans, bucket) : &none;
-    bucket += top->size < size;
-    uint64_t nearby =
-        (uint64_t)(((__uint128_t)spans->filled[1] << WORD_BITS | spans->filled[0]) >> bucket);
-    if (unlikely(!nearby)) {
-        return NULL;
-    }
-    bucket += lowest_bit(nearby);
-    return likely(bucket_top(spans, bucket)->size - size <= slack_allowed(size))
-               ? bucket_pop(spans, bucket)
-               : NULL;
-}
-_Static_assert(CACHED_SPAN_WORDS == 2, "find_cached reads two words");
 
 // Goes round the buckets, so that no block stays for long without being used.
 static void evict_down_to(struct span_cache *spans, size_t bytes) {
@@ -79,53 +43,62 @@ static void note_empty(struct cache *cache, size_t size) {
     }
 }
 
-INLINE struct span *cache_try_span(struct cache *cache, size_t size) {
-    if (unlikely(!cache->spans.countdown--)) {
-        cache_upkeep(cache);
-        cache->spans.countdown = cache_next_countdown(cache);
+static void tick(struct cache *cache) {
+    struct span_cache *spans = &cache->spans;
+    cache_upkeep(cache);
+    uint64_t elapsed = cache->tick_time - spans->rate_time;
+    if (elapsed) {
+        // It takes a clear drop to cool down, since a cool cache is slower.
+        spans->is_hot =
+            spans->allocations * (spans->is_hot ? 4 : 1) >= elapsed * HOT_ALLOCATIONS_PER_MS;
+        spans->rate_time = cache->tick_time;
+        spans->allocations = 0;
     }
-    struct span *span = find_cached(&cache->spans, size);
-    if (likely(span)) {
-        relaxed_store(&span->use, SPAN_BLOCK);
+    spans->slack_shift = !spans->is_hot ? SLACK_SHIFT_USUAL
+                         : relaxed_load(&footprint.resident) < SMALL_HEAP
+                             ? SLACK_SHIFT_HOT_SMALL_HEAP
+                             : SLACK_SHIFT_HOT;
+    spans->countdown = cache_next_countdown(cache);
+    spans->allocations += spans->countdown;
+}
+
+static struct span *find_cached(struct cache *cache, const struct span_request *request) {
+    struct span_cache *spans = &cache->spans;
+    if (!spans->countdown) {
+        tick(cache);
+    }
+    spans->countdown--;
+    size_t bucket = span_bucket(request->size);
+    bucket += spans->buckets[bucket] && bucket_top(spans, bucket)->size < request->size;
+    struct span *span =
+        span_cache_pop_from(spans, bucket, request->size, max_size(request->alignment, 1));
+    if (!span) {
+        note_empty(cache, request->size);
+    } else if (request->dirty) {
+        *request->dirty = span_range(span);
     }
     return span;
 }
 
 struct span *cache_allocate_span(struct cache *cache, struct span_request *request) {
-    bool suits = cache && request->size < CACHED_SPAN_MAX && !request->alignment &&
-                 request->fill != FILL_GROWING;
-    struct span *span = suits ? cache_try_span(cache, request->size) : NULL;
-    if (likely(span)) {
-        if (request->dirty) {
-            *request->dirty = span_range(span);
+    if (cache && request->size < CACHED_SPAN_MAX && request->fill != FILL_GROWING) {
+        struct span *span = find_cached(cache, request);
+        if (span) {
+            return span;
         }
-        return span;
-    }
-    if (suits) {
-        note_empty(cache, request->size);
+        // Cut to its bucket's size, each block can stand for any other.
+        if (cache->spans.is_hot) {
+            request->size = align_up(request->size, (size_t)1 << (highest_bit(request->size) - BUCKET_STEP_SHIFT));
+        }
     } else {
         cache_upkeep(cache);
     }
-    // Blocks that come and go are cut to their bucket's size, so that each can stand for another.
-    if (suits && cache->spans.capacity && request->size >= COARSE_MIN) {
-        request->size =
-            align_up(request->size, (size_t)1 << (highest_bit(request->size) - BUCKET_STEP_SHIFT));
-    }
     // A program that walks a reused block by pages then finds the same lines still in its caches.
-    if (request->size >= PAGE_ALIGNED_MIN && request->alignment < 4 * KIB) {
-        request->size = align_up(request->size, 4 * KIB);
-        request->alignment = 4 * KIB;
+if (request->size >= PAGE_ALIGNED_MIN) {
+request->size = align_up(request->size, 4 * KIB);
+request->alignment = max_size(request->alignment, 4 * KIB);
     }
     return span_take(request);
-}
-
-INLINE void bucket_push(struct span_cache *spans, struct span *span) {
-    size_t bucket = span_bucket(span->size);
-    relaxed_store(&span->use, SPAN_CACHED);
-    span->link.next = spans->buckets[bucket];
-    spans->buckets[bucket] = &span->link;
-    bitmap_assign(spans->filled, bucket, true);
-    owner_add(&spans->bytes, span->size);
 }
 
 static NOINLINE void overflow(struct cache *cache, struct span *span) {
@@ -148,14 +121,11 @@ static NOINLINE void overflow(struct cache *cache, struct span *span) {
 }
 
 void cache_free_span(struct cache *cache, struct span *span) {
-    // A block that grew is in the way of others that do.
-    if (unlikely(!cache || span->size >= CACHED_SPAN_MAX || span->is_growing)) {
+    if (!cache || !span_suits_cache(span)) {
         span_give(span);
         cache_upkeep(cache);
-    } else if (unlikely(relaxed_load(&cache->spans.bytes) + span->size > cache->spans.capacity)) {
+    } else if (!span_cache_push(&cache->spans, span)) {
         overflow(cache, span);
-    } else {
-        bucket_push(&cache->spans, span);
     }
 }
 

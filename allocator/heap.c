@@ -44,8 +44,15 @@ static size_t span_size_for(size_t size) {
     return max_size(align_up(size, SPAN_GRAIN), SPAN_MIN);
 }
 
+INLINE void *span_as_block(struct cache *cache, struct span *span, size_t size, bool from_calloc) {
+    span->usable = span_size_for(size);
+    span->from_calloc = from_calloc;
+    caches_count_span_bytes(cache, span->usable);
+    return (void *)span->start;
+}
+
 // `request.size` may be more than `size`, to leave room to grow.
-INLINE void *allocate_span(size_t size, struct span_request request) {
+static void *allocate_span(size_t size, struct span_request request) {
     if (unlikely(request.size > SPAN_MAX || request.alignment > SPAN_MAX)) {
         return out_of_memory();
     }
@@ -60,18 +67,22 @@ INLINE void *allocate_span(size_t size, struct span_request request) {
             return out_of_memory();
         }
     }
-    span->usable = span_size_for(size);
-    span->from_calloc = request.dirty != NULL;
-    caches_count_span_bytes(cache, span->usable);
-    return (void *)span->start;
+    return span_as_block(cache, span, size, request.dirty != NULL);
 }
 
-void *heap_malloc(size_t size) {
+static NOINLINE void *malloc_slowly(size_t size) {
     if (size > SMALL_MAX) {
         return allocate_span(size, (struct span_request){.size = size});
     }
     void *block = likely(thread_cache) ? NULL : starter_allocate(size_class_of(size));
     return block ? block : allocate_small(size_class_of(size));
+}
+
+void *heap_malloc(size_t size) {
+    struct cache *cache = thread_cache;
+    struct span *span =
+        size > SMALL_MAX && likely(cache) ? span_cache_pop(&cache->spans, size) : NULL;
+    return span ? span_as_block(cache, span, size, false) : malloc_slowly(size);
 }
 
 static NOINLINE void *calloc_span(size_t size) {
@@ -152,19 +163,17 @@ INLINE struct identity identify(const void *block) {
     uintptr_t address = (uintptr_t)block;
     unsigned tag = map_tag(address);
     if (tag == TAG_SPANS) {
-        struct span *span = span_starting_at(address);
-        if (likely(span && relaxed_load(&span->use) == SPAN_BLOCK)) {
+        struct span *span = span_block_at(address);
+        if (likely(span)) {
             return (struct identity){.span = span};
         }
     } else if (tag_class(tag)) {
         size_t size_class = tag_class(tag);
-        if (likely(block_starts_at(address, size_classes[size_class].reciprocal))) {
-            uintptr_t first_word = *(const block_word *)block;
-            if (likely(first_word != freed_key(address)) &&
-                !(key_may_be_lost(tag, first_word) &&
-                  pool_block_is_free(pool_of(address), address))) {
-                return (struct identity){.size_class = size_class};
-            }
+        uint32_t reciprocal = size_classes[size_class].reciprocal;
+        if (likely(block_looks_live(block, tag, reciprocal)) ||
+            (block_starts_at(address, reciprocal) && !*(const block_word *)block &&
+             !pool_block_is_free(pool_of(address), address))) {
+            return (struct identity){.size_class = size_class};
         }
     } else if (tag == TAG_FOREIGN || (tag == TAG_UNMAPPED && os_is_mapped(address))) {
         size_t size_class = starter_class_of(block);
@@ -173,10 +182,7 @@ INLINE struct identity identify(const void *block) {
     misuse_report(address);
 }
 
-void heap_free(void *block) {
-    if (!block) {
-        return;
-    }
+static NOINLINE void free_slowly(void *block) {
     struct identity identity = identify(block);
     if (unlikely(identity.in_starter)) {
         starter_free(block);
@@ -197,11 +203,22 @@ void heap_free(void *block) {
     }
 }
 
-size_t heap_usable_size(const void *block) {
-    size_t size_class = tag_class(map_tag((uintptr_t)block));
-    if (likely(size_class)) {
-        return size_class_size(size_class);
+void heap_free(void *block) {
+    if (!block) {
+        return;
     }
+    struct cache *cache = thread_cache;
+    struct span *span =
+        map_tag((uintptr_t)block) == TAG_SPANS ? span_block_at((uintptr_t)block) : NULL;
+    if (span && likely(cache && !span->from_calloc) &&
+        likely(span_cache_push(&cache->spans, span))) {
+        caches_count_span_bytes(cache, -span->usable);
+    } else {
+        free_slowly(block);
+    }
+}
+
+static NOINLINE size_t usable_size_slowly(const void *block) {
     if (!block) {
         return 0;
     }
@@ -210,6 +227,11 @@ size_t heap_usable_size(const void *block) {
         return identity.span->usable;
     }
     return identity.size_class ? size_class_size(identity.size_class) : foreign_usable_size(block);
+}
+
+size_t heap_usable_size(const void *block) {
+    size_t size_class = tag_class(map_tag((uintptr_t)block));
+    return likely(size_class) ? size_class_size(size_class) : usable_size_slowly(block);
 }
 
 static void *move_block(void *to, void *from, size_t size) {
@@ -234,15 +256,20 @@ static void *allocate_growing(size_t size, size_t wanted) {
                : allocate_span(size, (struct span_request){.size = wanted, .fill = FILL_GROWING});
 }
 
-static void *realloc_small(void *block, size_t old_size, size_t size) {
+static NOINLINE void *move_small(void *block, size_t old_size, size_t size) {
     if (size <= old_size) {
-        bool stays = size >= old_size / 8 * STAY_EIGHTHS || old_size - size < 2 * MIN_ALIGNMENT;
-        return stays ? block : move_to_smaller(block, size);
+        return move_to_smaller(block, size);
     }
     void *moved = old_size < HEADROOM_MIN
                       ? heap_malloc_inline(size)
                       : allocate_growing(size, max_size(size, old_size + old_size / 4));
     return move_block(moved, block, old_size);
+}
+
+INLINE void *realloc_small(void *block, size_t old_size, size_t size) {
+    bool stays = size <= old_size &&
+                 (size >= old_size / 8 * STAY_EIGHTHS || old_size - size < 2 * MIN_ALIGNMENT);
+    return stays ? block : move_small(block, old_size, size);
 }
 
 static NOINLINE void *realloc_span(struct span *span, size_t size) {
@@ -269,17 +296,25 @@ static NOINLINE void *realloc_span(struct span *span, size_t size) {
     return (void *)span->start;
 }
 
-void *heap_realloc(void *block, size_t size) {
+static NOINLINE void *realloc_slowly(void *block, size_t size) {
     if (!block) {
         return heap_malloc_inline(size);
     }
-    if (unlikely(!size)) {
+    if (!size) {
         heap_free_inline(block);
         return NULL;
     }
     struct identity identity = identify(block);
-    if (likely(identity.size_class)) {
+    if (identity.size_class) {
         return realloc_small(block, size_class_size(identity.size_class), size);
     }
     return identity.span ? realloc_span(identity.span, size) : foreign_realloc(block, size);
+}
+
+void *heap_realloc(void *block, size_t size) {
+    unsigned tag = map_tag((uintptr_t)block);
+    const struct size_class *layout = &size_classes[tag_class(tag)];
+    return likely(size && block_looks_live(block, tag, layout->reciprocal))
+               ? realloc_small(block, layout->size, size)
+               : realloc_slowly(block, size);
 }

@@ -66,10 +66,21 @@ static struct range units_of(struct range pages) {
 }
 
 size_t map_cold_bytes(struct range pages) {
+    const page_mask whole = page_mask_of(0, UNIT_SIZE - 1);
     struct range units = units_of(pages);
-    size_t cold = range_size(pages);
-    for (uintptr_t unit = units.start; unit < units.end; unit += UNIT_SIZE) {
-        cold -= page_mask_bytes(resident_within(unit, pages));
+    size_t cold = 0;
+    for (uintptr_t unit = units.start; unit < units.end;) {
+        uintptr_t leaf_end = min_size(units.end, align_down(unit, LEAF_SPAN) + LEAF_SPAN);
+        for (const _Atomic page_mask *entry = map_resident(unit); unit < leaf_end;
+             unit += UNIT_SIZE, entry++) {
+            page_mask missing = relaxed_load(entry) ^ whole;
+            if (missing) {
+                bool all_count =
+                    missing == whole && unit >= pages.start && unit + UNIT_SIZE <= pages.end;
+                cold +=
+                    all_count ? UNIT_SIZE : page_mask_bytes(missing & pages_within(unit, pages));
+            }
+        }
     }
     return cold;
 }

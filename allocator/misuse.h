@@ -1,7 +1,7 @@
 // Catches frees of what is not a live block.
 #pragma once
 
-#include "base.h"
+#include "map.h"
 
 extern HIDDEN uintptr_t misuse_secret;
 
@@ -13,6 +13,17 @@ INLINE uintptr_t freed_key(uintptr_t block) {
 
 // Whatever type the program stored there.
 typedef uintptr_t __attribute__((may_alias)) block_word;
+
+// The checks of the fast paths. A block that fails them may still be live: a released page reads as
+// zero, so for such a word only the bitmap can tell.
+INLINE bool block_looks_live(const void *block, unsigned tag, uint32_t reciprocal) {
+    if (unlikely(!block_starts_at((uintptr_t)block, reciprocal))) {
+        return false;
+    }
+    uintptr_t first_word = *(const block_word *)block;
+    return likely(first_word != freed_key((uintptr_t)block)) &&
+           likely(first_word | (tag & TAG_KEYS_WHOLE));
+}
 
 __attribute__((noreturn, cold)) void misuse_double_free(uintptr_t address);
 __attribute__((noreturn, cold)) void misuse_inside_block(uintptr_t address);

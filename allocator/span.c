@@ -23,14 +23,15 @@ static void tail_free(struct span *span, size_t size) {
     }
 }
 
-// Cuts `part` from the hole and charges for its cold pages.
-static struct span *carve_resident(struct span *hole, struct range part, struct range *dirty) {
+// Also charges for the cold pages.
+static struct span *carve_resident(struct span *hole, struct cut cut, struct range *dirty) {
+    struct range part = cut.range;
     struct range pages = range_outer(part, os_page_size);
-    size_t cold = hole->cold ? map_cold_bytes(pages) : 0;
+    size_t cold = cut.cold;
     if (!footprint_charge(cold)) {
         return NULL;
     }
-    struct span *span = free_span_carve(hole, part);
+    struct span *span = free_span_carve(hole, cut);
     if (!span) {
         footprint_credit(cold);
         return NULL;
@@ -51,8 +52,8 @@ static bool is_large(struct range range) {
 // Holds all of the planned pages, and drops the lock, while the kernel fills them.
 static struct span *carve_prefaulted(struct span *hole, struct range part, struct prefault plan,
                                      struct range *dirty) {
-    struct span *span =
-        carve_resident(hole, (struct range){part.start, max_size(part.end, plan.huge.end)}, dirty);
+    struct span *span = carve_resident(
+        hole, cut_of(hole, (struct range){part.start, max_size(part.end, plan.huge.end)}), dirty);
     if (!span) {
         return NULL;
     }
@@ -67,17 +68,14 @@ static struct span *carve_prefaulted(struct span *hole, struct range part, struc
     return span;
 }
 
-static struct prefault plan_for(const struct span *hole, struct range part,
+static struct prefault plan_for(const struct span *hole, struct cut cut,
                                 const struct span_request *request) {
-    if (!hole->cold || request->fill == FILL_SPARSE) {
+    if (cut.cold <= range_size(cut.range) / 8 || request->fill == FILL_SPARSE) {
         return (struct prefault){0};
     }
-    bool is_cold = map_cold_bytes(range_outer(part, os_page_size)) > range_size(part) / 8;
-    struct range dense = request->use == SPAN_BLOCK && request->fill != FILL_DENSE && is_cold
-                             ? prefault_dense_part(part)
-                             : part;
+    bool is_dense = request->use != SPAN_BLOCK || request->fill == FILL_DENSE;
     struct prefault plan =
-        is_cold ? prefault_plan(dense, span_range(hole).end) : (struct prefault){0};
+        prefault_plan(is_dense ? cut.range : prefault_dense_part(cut.range), span_range(hole).end);
     if (request->fill == FILL_SLOWLY) {
         plan.small = (struct range){0};
     }
@@ -106,14 +104,15 @@ static struct span *carve(struct span *hole, uintptr_t start, const struct span_
     if (request->use == SPAN_BLOCK && span_range(hole).end - part.end < REMAINDER_MIN) {
         part.end = span_range(hole).end;
     }
-    struct prefault plan = plan_for(hole, part, request);
+    struct cut cut = cut_of(hole, part);
+    struct prefault plan = plan_for(hole, cut, request);
     struct span *span = NULL;
     if ((range_size(plan.small) || range_size(plan.huge)) &&
         (span = carve_prefaulted(hole, part, plan, request->dirty))) {
         return span;
     }
-    return request->use == SPAN_POOL ? free_span_carve(hole, part)
-                                     : carve_resident(hole, part, request->dirty);
+    return request->use == SPAN_POOL ? free_span_carve(hole, cut)
+                                     : carve_resident(hole, cut, request->dirty);
 }
 
 static struct span *take_from_new_segment(struct span_request request, size_t alignment) {

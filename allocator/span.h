@@ -83,6 +83,11 @@ INLINE struct span *span_starting_at(uintptr_t address) {
     return span && span->start == address ? span : NULL;
 }
 
+INLINE struct span *span_block_at(uintptr_t address) {
+    struct span *span = span_starting_at(address);
+    return likely(span && relaxed_load(&span->use) == SPAN_BLOCK) ? span : NULL;
+}
+
 // Sizes are sorted into buckets, sixteen a doubling from SPAN_SLOT up.
 #define BUCKET_STEP_SHIFT 4U
 #define BUCKETS_PER_DOUBLING (1U << BUCKET_STEP_SHIFT)

@@ -183,10 +183,9 @@ struct span *free_span_add(struct span *span) {
     return span;
 }
 
-// Shares a hole's cold bytes among its three parts, of which only the shorter two are counted.
-static void share_cold(size_t cold, struct span *front, struct span *part, struct span *back) {
-    part->cold = cold ? map_cold_bytes(range_outer(span_range(part), os_page_size)) : 0;
-    cold -= part->cold;
+// Shares cold bytes between what is left of a hole, and files that. Only the shorter is counted.
+static void share_cold(size_t cold, struct span *front, struct span *back) {
+
     bool front_is_shorter = !front || (back && front->size < back->size);
     struct span *shorter = front_is_shorter ? front : back;
     struct span *longer = front_is_shorter ? back : front;
@@ -201,7 +200,8 @@ static void share_cold(size_t cold, struct span *front, struct span *part, struc
     }
 }
 
-struct span *free_span_carve(struct span *hole, struct range part) {
+struct span *free_span_carve(struct span *hole, struct cut cut) {
+    struct range part = cut.range;
     size_t cold = hole->cold;
     bin_remove(hole);
     struct span *front = part.start > hole->start ? hole : NULL;
@@ -217,6 +217,7 @@ struct span *free_span_carve(struct span *hole, struct range part) {
         bin_insert(hole);
         return NULL;
     }
-    share_cold(cold, front, span, back);
+    span->cold = cut.cold;
+    share_cold(cold - cut.cold, front, back);
     return span;
 }

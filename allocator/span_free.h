@@ -17,10 +17,21 @@ size_t free_span_idle(const struct span *span);
 
 // Files a span, whose `cold` is set, as free, and returns what it became with its neighbours.
 struct span *free_span_add(struct span *span);
-// Cuts `part` out of a free span and returns it, held, with `cold` set for the pages that it
-// touches. Unless `part` is whole pages, the caller must mark those resident before it unlocks.
+
+// A part of a free span.
+struct cut {
+    struct range range;
+    size_t cold; // in the pages that it touches
+};
+
+INLINE struct cut cut_of(const struct span *hole, struct range part) {
+    return (struct cut){part, hole->cold ? map_cold_bytes(range_outer(part, os_page_size)) : 0};
+}
+
+// Returns the part, held and with `cold` set. Unless it is whole pages, the caller must mark the
+// pages that it touches resident before it unlocks.
 // Returns NULL, and changes nothing, if there is no memory for records.
-struct span *free_span_carve(struct span *hole, struct range part);
+struct span *free_span_carve(struct span *hole, struct cut cut);
 
 // Books the whole pages of a held span, whose `cold` is set, as given to the OS.
 void span_note_discarded(struct span *span);

@@ -45,7 +45,8 @@ size_t span_release(size_t bytes) {
     while (released < bytes && refusals < REFUSALS_TOLERATED) {
         struct span *hole = free_span_largest(true);
         struct span *part =
-            hole ? free_span_carve(hole, part_to_release(hole, bytes - released)) : NULL;
+            hole ? free_span_carve(hole, cut_of(hole, part_to_release(hole, bytes - released)))
+                 : NULL;
         if (!part) {
             break;
         }

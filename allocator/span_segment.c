@@ -41,7 +41,7 @@ static void range_unregister(struct range range, size_t resident) {
 }
 
 static bool hole_unmap(struct span *hole, struct range units) {
-    struct span *span = range_size(units) ? free_span_carve(hole, units) : NULL;
+    struct span *span = range_size(units) ? free_span_carve(hole, cut_of(hole, units)) : NULL;
     if (!span) {
         return false;
     }
