@@ -30,3 +30,14 @@ all: $(METER)
 install: install-meter
 install-meter: $(METER)
 	install -D -t $(DESTDIR)$(LIBDIR) $(METER)
+
+PACKAGES += libjansson-dev libjemalloc2 lua5.4
+COMMANDS += $(BUILD)/binned
+$(BUILD)/binned: $(call objects,$(wildcard tools/command/*.c tools/report/*.c)) \
+		$(COMPARISON_OBJECTS) $(BUILD)/libbinned.a
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ -ljansson $(COMPARISON_LIBS) -o $@
+
+.PHONY: demo
+demo: $(BUILD)/binned $(COMPARISON_NEEDS)
+	$(BUILD)/binned run -- lua5.4 tools/demo.lua
+	$(BUILD)/binned compare --html $(BUILD)/demo.html -- lua5.4 tools/demo.lua
