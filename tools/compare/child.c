@@ -111,7 +111,9 @@ void child_resume(struct child *child, int status) {
         kill(child->process, SIGCONT);
     }
     long pending = status >> EVENT_SHIFT || checkpoint ? 0 : WSTOPSIG(status);
-    bool enough = pending && ++child->signals > TRACED_SIGNALS_LIMIT;
+    // A traced main thread that has ended would hide the stops of the other threads.
+    bool enough = stop_classify(status) == STOP_EXITING ||
+                  (pending && ++child->signals > TRACED_SIGNALS_LIMIT);
     ptrace(enough ? PTRACE_DETACH : PTRACE_CONT, child->process, NULL, (void *)pending);
 }
 

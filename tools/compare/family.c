@@ -18,7 +18,8 @@ static int id_order(const void *a, const void *b) {
 }
 
 static bool family_has_seen(const struct family *family, pid_t process) {
-    return bsearch(&process, family->seen, family->seen_count, sizeof process, id_order) != NULL;
+    return family->seen &&
+           bsearch(&process, family->seen, family->seen_count, sizeof process, id_order) != NULL;
 }
 
 static void family_list_machine(struct family *family) {

@@ -1,0 +1,8 @@
+// Defines malloc, but leaves the work to glibc.
+#include <stdlib.h>
+
+void *__libc_malloc(size_t size);
+
+void *malloc(size_t size) {
+    return __libc_malloc(size);
+}
