@@ -12,7 +12,6 @@
 enum { SLACK_SHIFT_HOT_SMALL_HEAP = 2, SLACK_SHIFT_HOT = 3, SLACK_SHIFT_USUAL = 5 };
 #define PAGE_ALIGNED_MIN (256 * KIB)
 
-
 // Goes round the buckets, so that no block stays for long without being used.
 static void evict_down_to(struct span_cache *spans, size_t bytes) {
     struct link *chain = NULL;
@@ -88,15 +87,16 @@ struct span *cache_allocate_span(struct cache *cache, struct span_request *reque
         }
         // Cut to its bucket's size, each block can stand for any other.
         if (cache->spans.is_hot) {
-            request->size = align_up(request->size, (size_t)1 << (highest_bit(request->size) - BUCKET_STEP_SHIFT));
+            request->size = align_up(request->size,
+                                     (size_t)1 << (highest_bit(request->size) - BUCKET_STEP_SHIFT));
         }
     } else {
         cache_upkeep(cache);
     }
     // A program that walks a reused block by pages then finds the same lines still in its caches.
-if (request->size >= PAGE_ALIGNED_MIN) {
-request->size = align_up(request->size, 4 * KIB);
-request->alignment = max_size(request->alignment, 4 * KIB);
+    if (request->size >= PAGE_ALIGNED_MIN) {
+        request->size = align_up(request->size, 4 * KIB);
+        request->alignment = max_size(request->alignment, 4 * KIB);
     }
     return span_take(request);
 }

@@ -72,7 +72,8 @@ INLINE struct span *span_cache_pop(struct span_cache *spans, size_t size) {
         return NULL;
     }
     // A hot cache's blocks are cut to their bucket's least size, so the next bucket is the one.
-    struct span *span = span_cache_pop_from(spans, span_bucket(size - spans->is_hot) + spans->is_hot, size, 1);
+    struct span *span =
+        span_cache_pop_from(spans, span_bucket(size - spans->is_hot) + spans->is_hot, size, 1);
     spans->countdown -= span != NULL;
     return span;
 }
