@@ -173,7 +173,11 @@ static size_t bin_flush(struct cache *cache, size_t size_class, size_t count, bo
     size_t kept = bin_count(bin) - count;
     size_t left_idle = 0;
     if (!may_recycle || !recycler_give(cache->shard, size_class, blocks, count)) {
-        left_idle = depot_give(size_class, blocks, count);
+        struct depot_receipt receipt = depot_give(size_class, blocks, count);
+        left_idle = receipt.left_idle;
+        if (left_idle && count >= BATCH_MIN) {
+            release_note_scattered(receipt.pools > count / 2);
+        }
     }
     memmove(blocks, blocks + count, kept * sizeof *blocks);
     bin_set_count(bin, blocks, kept);

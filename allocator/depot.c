@@ -12,6 +12,8 @@
 #define BUSY_CLASS_POOLS 3
 
 #define POOLS_PER_SETTLING 128
+// Making a pool and ending it take locks that all threads share.
+#define EMPTY_POOLS_SHARDED 32U
 
 LARGE struct depot depots[SHARD_LIMIT][CLASS_END];
 _Atomic unsigned shard_threads[SHARD_LIMIT];
@@ -36,6 +38,7 @@ INLINE void shelve(struct depot *depot, struct pool *pool, unsigned shelf) {
     if (shelf == pool->shelf) {
         return;
     }
+    owner_add(&depot->empty_pools, (unsigned)(shelf == SHELF_EMPTY) - (pool->shelf == SHELF_EMPTY));
     if (pool->shelf != SHELF_NONE) {
         list_remove(&pool->link);
     }
@@ -121,12 +124,13 @@ static size_t take_from_shelves(struct depot *depot, void **end, size_t count) {
         size_t share = min_size(pool->free_count, count - taken);
         page_mask idle = pool->idle_pages;
         page_mask resident = relaxed_load(map_resident(pool->start));
-        if (!pool_take(pool, end - taken, share)) {
+        bool allowed = pool_take(pool, end - taken, share);
+        note_idle(depot, pool, idle);
+        if (!allowed) {
             break;
         }
         taken += share;
         depot->cold_bytes -= page_mask_bytes(resident ^ relaxed_load(map_resident(pool->start)));
-        note_idle(depot, pool, idle);
         shelve(depot, pool, shelf_for(pool));
     }
     owner_sub(&depot->free_blocks, taken);
@@ -149,7 +153,9 @@ static size_t take_from(struct depot *depot, struct pool *fresh, void **end, siz
     return taken;
 }
 
-size_t depot_take(size_t shard, size_t size_class, void **end, size_t count) {
+// From its own shard, or else from one that lends; in need, every one does.
+static size_t take_from_shards(size_t shard, size_t size_class, void **end, size_t count,
+                               bool in_need) {
     size_t shards = shard_count();
     for (size_t step = 0; step < shards; step++) {
         size_t lender = shard + step < shards ? shard + step : shard + step - shards;
@@ -157,7 +163,7 @@ size_t depot_take(size_t shard, size_t size_class, void **end, size_t count) {
         if (!step && relaxed_load(&depot->age)) {
             relaxed_store(&depot->age, 0);
         }
-        bool lends = !step || relaxed_load(&depot->age) >= LENDING_AGE ||
+        bool lends = !step || in_need || relaxed_load(&depot->age) >= LENDING_AGE ||
                      !relaxed_load(&shard_threads[lender]);
         if (lends && relaxed_load(&depot->free_blocks)) {
             size_t taken = take_from(depot, NULL, end, count);
@@ -166,9 +172,18 @@ size_t depot_take(size_t shard, size_t size_class, void **end, size_t count) {
             }
         }
     }
-    bool is_busy = relaxed_load(&class_pools[size_class].now) >= BUSY_CLASS_POOLS * shards;
+    return 0;
+}
+
+size_t depot_take(size_t shard, size_t size_class, void **end, size_t count) {
+    size_t taken = take_from_shards(shard, size_class, end, count, false);
+    if (likely(taken)) {
+        return taken;
+    }
+    bool is_busy = relaxed_load(&class_pools[size_class].now) >= BUSY_CLASS_POOLS * shard_count();
     struct pool *fresh = pool_create(size_class, shard, is_busy ? FILL_USUAL : FILL_SLOWLY);
-    return fresh ? take_from(&depots[shard][size_class], fresh, end, count) : 0;
+    taken = fresh ? take_from(&depots[shard][size_class], fresh, end, count) : 0;
+    return taken ? taken : take_from_shards(shard, size_class, end, count, true);
 }
 
 INLINE struct pool *pool_of_freed(uintptr_t block, size_t size_class) {
@@ -187,7 +202,8 @@ INLINE size_t settle(struct depot *depot, struct pool *pool, struct link **empti
     size_t left_idle = page_mask_bytes(pool->idle_pages ^ idle);
     note_idle(depot, pool, idle);
     unsigned shelf = shelf_for(pool);
-    if (shelf == SHELF_EMPTY && depot->shelves[SHELF_EMPTY]) {
+    if (shelf == SHELF_EMPTY &&
+        relaxed_load(&depot->empty_pools) >= (shard_count() > 1 ? EMPTY_POOLS_SHARDED : 1)) {
         pool_detach(depot, pool, emptied);
     } else {
         shelve(depot, pool, shelf);
@@ -197,7 +213,8 @@ INLINE size_t settle(struct depot *depot, struct pool *pool, struct link **empti
 
 // Frees blocks of the first block's shard, and leaves the others at the start of the array.
 // Returns how many are left.
-static size_t give_to_one_shard(size_t size_class, void **blocks, size_t count, size_t *left_idle) {
+static size_t give_to_one_shard(size_t size_class, void **blocks, size_t count,
+                                struct depot_receipt *receipt) {
     const struct size_class layout = size_classes[size_class];
 
     size_t shard = pool_of_freed((uintptr_t)blocks[0], size_class)->shard;
@@ -218,8 +235,9 @@ static size_t give_to_one_shard(size_t size_class, void **blocks, size_t count, 
             pools += !pool->unsettled;
             at += pool_mark_free(pool, blocks + at, count - at, layout);
         }
+        receipt->pools += pools;
         for (size_t index = 0; index < pools; index++) {
-            *left_idle += settle(depot, touched[index], &emptied);
+            receipt->left_idle += settle(depot, touched[index], &emptied);
         }
     }
     depot_leave(depot, idle_on_entry);
@@ -227,12 +245,12 @@ static size_t give_to_one_shard(size_t size_class, void **blocks, size_t count, 
     return kept;
 }
 
-size_t depot_give(size_t size_class, void **blocks, size_t count) {
-    size_t left_idle = 0;
+struct depot_receipt depot_give(size_t size_class, void **blocks, size_t count) {
+    struct depot_receipt receipt = {0};
     while (count) {
-        count = give_to_one_shard(size_class, blocks, count, &left_idle);
+        count = give_to_one_shard(size_class, blocks, count, &receipt);
     }
-    return left_idle;
+    return receipt;
 }
 
 static struct depot *depots_end(void) {
@@ -247,19 +265,19 @@ void depots_age(void) {
     }
 }
 
-void depots_drop_empty_pools(void) {
-    struct link *emptied = NULL;
+void depots_drop_empty_pools(unsigned kept) {
     for (struct depot *depot = depots[0]; depot < depots_end(); depot++) {
-        if (relaxed_load(&depot->free_blocks)) {
+        if (relaxed_load(&depot->empty_pools) > kept) {
+            struct link *emptied = NULL;
             size_t idle = depot_enter(depot);
-            if (depot->shelves[SHELF_EMPTY]) {
+            while (relaxed_load(&depot->empty_pools) > kept) {
                 pool_detach(depot, CONTAINER_OF(depot->shelves[SHELF_EMPTY], struct pool, link),
                             &emptied);
             }
             depot_leave(depot, idle);
+            pools_destroy(emptied);
         }
     }
-    pools_destroy(emptied);
 }
 
 // The lock stays held, which keeps the blocks from refills until the kernel is done.

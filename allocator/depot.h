@@ -12,7 +12,8 @@ enum { SHELF_QUARTERS = 4, SHELF_EMPTY = SHELF_QUARTERS, SHELVES, SHELF_NONE = S
 struct depot {
     _Alignas(CACHE_LINE) struct lock lock;
     _Atomic unsigned age;          // epochs since a thread of its shard took from it
-    struct link *shelves[SHELVES]; // pools with a free block; one at most is empty
+    struct link *shelves[SHELVES]; // pools with a free block
+    _Atomic unsigned empty_pools;
     struct link *with_idle_pages;
     _Atomic size_t free_blocks;
     _Atomic size_t idle_bytes;
@@ -27,13 +28,19 @@ extern HIDDEN _Atomic size_t shards_used;
 
 // Stores up to `count` blocks downwards from `end`, and returns how many: none if out of memory.
 size_t depot_take(size_t shard, size_t size_class, void **end, size_t count);
-// Overwrites the array. Returns the bytes of the pages that this left idle.
-size_t depot_give(size_t size_class, void **blocks, size_t count);
+
+struct depot_receipt {
+    size_t pools;     // that took blocks
+    size_t left_idle; // bytes of the pages that now hold none
+};
+
+// Overwrites the array.
+struct depot_receipt depot_give(size_t size_class, void **blocks, size_t count);
 
 // Called once an epoch.
 void depots_age(void);
-// Turns empty pools into free spans.
-void depots_drop_empty_pools(void);
+// Turns empty pools into free spans, but for `kept` in each depot.
+void depots_drop_empty_pools(unsigned kept);
 // Gives the OS about `bytes` of idle pages, and returns how many it did.
 size_t depots_release(size_t bytes);
 

@@ -4,10 +4,7 @@
 
 struct footprint footprint;
 
-bool footprint_charge(size_t bytes) {
-    if (!bytes) {
-        return true;
-    }
+bool footprint_reserve(size_t bytes) {
     size_t limit = option_get(OPTION_LIMIT);
     size_t resident = relaxed_load(&footprint.resident);
     do {
@@ -15,9 +12,23 @@ bool footprint_charge(size_t bytes) {
             return false;
         }
     } while (!atomic_compare_exchange_weak(&footprint.resident, &resident, resident + bytes));
-    relaxed_add(&footprint.charged, bytes);
-    peak_raise(&footprint.peak, resident + bytes);
     return true;
+}
+
+void footprint_confirm(size_t bytes) {
+    relaxed_add(&footprint.charged, bytes);
+    peak_raise(&footprint.peak, relaxed_load(&footprint.resident));
+}
+
+bool footprint_charge(size_t bytes) {
+    if (!bytes) {
+        return true;
+    }
+    bool allowed = footprint_reserve(bytes);
+    if (allowed) {
+        footprint_confirm(bytes);
+    }
+    return allowed;
 }
 
 void footprint_credit(size_t bytes) {

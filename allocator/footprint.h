@@ -19,6 +19,9 @@ extern HIDDEN struct footprint footprint;
 
 // Returns false, and charges nothing, if that would pass the limit.
 bool footprint_charge(size_t bytes);
+// The same in two steps, for a charge that may be taken back before it counts as a peak.
+bool footprint_reserve(size_t bytes);
+void footprint_confirm(size_t bytes);
 void footprint_credit(size_t bytes);
 bool footprint_charge_metadata(size_t bytes);
 void footprint_credit_metadata(size_t bytes);

@@ -66,6 +66,7 @@ void fork_resume_child(void) {
     if (locks_held) {
         caches_forget_other_threads();
         release_heap_locks();
+        span_recover_after_fork();
         _IO_list_resetlock();
     }
     exit_report_let_go_after_fork();

@@ -22,7 +22,12 @@ size_t heap_trim(void) {
     if (cache) {
         cache_shrink(cache, SHRINK_TO_NOTHING);
     }
-    return release_everything();
+    size_t released = release_everything();
+    size_t shortfall = os_take_metadata_shortfall();
+    if (shortfall) {
+        span_spare_addresses(shortfall);
+    }
+    return released;
 }
 
 static void *out_of_memory(void) {
@@ -284,7 +289,13 @@ static NOINLINE void *realloc_span(struct span *span, size_t size) {
     size_t needed = span_size_for(size);
     size_t wanted = max_size(needed, span_size_for(span->usable + span->usable / 4));
     if (needed > span->size && !span_grow(span, needed, wanted)) {
-        return move_block(allocate_growing(size, wanted), block, span->usable);
+        int saved_errno = errno;
+        void *moved = move_block(allocate_growing(size, wanted), block, span->usable);
+        // The trim behind a failure may have made room for the growth, if not for a copy.
+        if (moved || !span_grow(span, needed, needed)) {
+            return moved;
+        }
+        errno = saved_errno;
     }
     bool shrinks = needed < span->usable && span->size - needed > span->size / 16;
     caches_count_span_bytes(cache, needed - span->usable);

@@ -20,6 +20,7 @@ unsigned os_page_shift;
 
 static uintptr_t heap_base;
 static _Atomic uintptr_t metadata_floor;
+static _Atomic size_t metadata_shortfall;
 static _Atomic bool addresses_are_scarce;
 
 void os_init(void) {
@@ -116,10 +117,16 @@ uintptr_t os_map(size_t size, size_t alignment, uintptr_t hint) {
 void *os_map_metadata(size_t size, size_t alignment) {
     uintptr_t hint = align_down(relaxed_load(&metadata_floor) - size, alignment);
     uintptr_t start = os_map(size, alignment, hint);
-    if (start == hint) {
+    if (!start) {
+        relaxed_store(&metadata_shortfall, size + alignment);
+    } else if (start == hint) {
         relaxed_store(&metadata_floor, hint);
     }
     return (void *)start;
+}
+
+size_t os_take_metadata_shortfall(void) {
+    return atomic_exchange(&metadata_shortfall, 0);
 }
 
 bool os_unmap(struct range range) {
@@ -127,8 +134,9 @@ bool os_unmap(struct range range) {
            os_syscall(SYS_munmap, range.start, range_size(range), 0, 0, 0, 0) == 0;
 }
 
-bool os_extend(struct range range, size_t size) {
-    return os_syscall(SYS_mremap, range.start, range_size(range), size, 0, 0, 0) >= 0;
+int os_extend(struct range range, size_t size) {
+    long result = os_syscall(SYS_mremap, range.start, range_size(range), size, 0, 0, 0);
+    return result < 0 ? (int)-result : 0;
 }
 
 bool os_remap(struct range from, struct range to) {

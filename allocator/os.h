@@ -17,6 +17,8 @@ size_t os_survey(void);
 uintptr_t os_map(size_t size, size_t alignment, uintptr_t hint);
 // The same for the allocator's own tables, which are kept together below the heap.
 void *os_map_metadata(size_t size, size_t alignment);
+// The bytes that this has failed to get since the last call.
+size_t os_take_metadata_shortfall(void);
 // Where the heap may start and find room to grow upwards.
 uintptr_t os_heap_base(void);
 // One of a few places, far from the heap, where a mapping has room to grow upwards.
@@ -25,8 +27,8 @@ uintptr_t os_roomy_address(size_t which);
 bool os_addresses_are_scarce(void);
 void os_note_scarce_addresses(void);
 bool os_unmap(struct range range);
-// Lengthens a mapping where it is.
-bool os_extend(struct range range, size_t size);
+// Lengthens a mapping where it is. Returns 0, or the error: ENOMEM if there is no room.
+int os_extend(struct range range, size_t size);
 // Moves the pages of one mapping to the start of `to`, which it replaces.
 bool os_remap(struct range from, struct range to);
 bool os_is_mapped(uintptr_t address);

@@ -45,6 +45,9 @@ void peak_guard(bool spans_did_not_fit) {
     if (excess) {
         size_t of_spans = spans_did_not_fit ? min_size(spare(IDLE_IN_SPANS), excess) : 0;
         release_while_affordable(span_release, of_spans);
+        if (spare(IDLE_IN_POOLS)) {
+            depots_drop_empty_pools(1);
+        }
         release_while_affordable(depots_release,
                                  min_size(spare(IDLE_IN_POOLS), max_size(excess, STEP) - of_spans));
         peak_raise(&ceiling, relaxed_load(&footprint.resident));

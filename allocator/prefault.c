@@ -19,8 +19,8 @@
 // A huge page can cost more than the small ones that it replaces, when the kernel must compact
 // memory for it or a hypervisor must back it. Then the next few are skipped, more each time.
 #define SLOW_HUGE_PAGE_MIN_NS 600000
-#define SKIPS_MIN 4
-#define SKIPS_MAX 64
+#define SKIPS_MIN 8
+#define SKIPS_MAX 256
 
 static struct range witnesses[WITNESSES];
 static size_t witness_count;
@@ -120,7 +120,11 @@ static bool populate_huge(struct range page) {
     // Half as much again, for the TLB misses that it goes on saving.
     size_t worth = relaxed_load(&costs.small_page_ns) * (HUGE_PAGE_SIZE >> os_page_shift) / 2 * 3;
     bool slow = spent > max_size(worth, SLOW_HUGE_PAGE_MIN_NS);
-    size_t skips = slow ? clamp_size(2 * relaxed_load(&costs.last_skips), SKIPS_MIN, SKIPS_MAX) : 0;
+    if (!slow && spent > SLOW_HUGE_PAGE_MIN_NS) {
+        // Small pages may have become cheaper since they were last tried.
+        owner_sub(&costs.small_page_ns, relaxed_load(&costs.small_page_ns) / 4);
+    }
+    size_t skips = slow ? clamp_size(4 * relaxed_load(&costs.last_skips), SKIPS_MIN, SKIPS_MAX) : 0;
     relaxed_store(&costs.last_skips, skips);
     relaxed_store(&costs.skips_left, skips);
     return !slow;

@@ -13,6 +13,11 @@
 #define WINDOW_EPOCHS 6
 #define ALLOWANCE_BASE (8 * MIB)
 #define SHEDDING_MIN (8 * MIB)
+// A swing that was seen in part is likely bigger, and each lesson costs faults.
+#define LEARNING_FACTOR 4
+// Blocks freed in random order leave single pages idle, a system call each, when soon the whole
+// pool may be free. So pools may then keep this many times the memory in use.
+#define SCATTERED_FACTOR 2
 // A share of the memory in use, so that a big heap shrinks in few, big steps.
 #define ALLOWANCE_DIVISOR 16
 
@@ -26,6 +31,7 @@
 // Threads update these without a lock: a lost update shifts a heuristic a little, and no more.
 static struct {
     _Alignas(CACHE_LINE) _Atomic uint64_t epoch;
+    _Atomic bool scattered;            // the last frees that left pages idle were
     _Atomic size_t learned;            // the allowance that refaults have earned
     _Atomic size_t lately_released;    // and not yet wanted back
     _Atomic size_t charged_seen;       // footprint.charged when that was last settled
@@ -55,8 +61,7 @@ static void learn_from_refaults(void) {
     if (wanted_back) {
         relaxed_store(&policy.charged_seen, charged);
         relaxed_store(&policy.lately_released, lately - wanted_back);
-        // Twice, since an excess is released down to half the allowance.
-        owner_add(&policy.learned, 2 * wanted_back);
+        owner_add(&policy.learned, LEARNING_FACTOR * wanted_back);
     }
 }
 
@@ -72,15 +77,27 @@ static size_t allowance(void) {
     case RELEASE_EAGER:
         return kept;
     default:
-        // A program that is shedding a heap may be about to stop calling.
-        return kept + (is_shedding() ? 0 : ALLOWANCE_BASE) + footprint_used() / ALLOWANCE_DIVISOR +
+        break;
+    }
+    size_t used = footprint_used();
+    size_t deferred =
+        relaxed_load(&policy.scattered)
+            ? min_size(relaxed_load(&footprint.idle[IDLE_IN_POOLS]), SCATTERED_FACTOR * used)
+            : 0;
+    // A program that is shedding a heap may be about to stop calling.
+    return kept + (is_shedding() ? 0 : ALLOWANCE_BASE) + used / ALLOWANCE_DIVISOR + deferred +
+           relaxed_load(&policy.learned);
+}
 
-               relaxed_load(&policy.learned);
+void release_note_scattered(bool scattered) {
+    if (scattered != relaxed_load(&policy.scattered)) {
+        relaxed_store(&policy.scattered, scattered);
     }
 }
 
 // Whole spans first: they take fewer system calls.
 static void release_idle(size_t bytes) {
+    depots_drop_empty_pools(1);
     size_t released = span_release(bytes);
     if (released < bytes) {
         released += depots_release(bytes - released);
@@ -142,7 +159,7 @@ static void decay_run(uint64_t before, uint64_t now) {
         size_t stale = sub_or_zero(window_advance(kind, before, now), floor);
         if (stale && option_get(OPTION_RELEASE) != RELEASE_NEVER) {
             size_t released = release_kind(kind, stale);
-            learned = sub_or_zero(learned, 2 * released);
+            learned = sub_or_zero(learned, LEARNING_FACTOR * released);
             for (size_t index = 0; index < WINDOW_EPOCHS; index++) {
                 decay.lowest[kind][index] = sub_or_zero(decay.lowest[kind][index], stale);
             }
@@ -163,6 +180,7 @@ static void decay_try(uint64_t now) {
     lock_release(&decay.lock);
     if (now / WINDOW_EPOCHS > before / WINDOW_EPOCHS) {
         caches_drop_spares();
+        depots_drop_empty_pools(1);
         record_release();
     }
 }
@@ -193,7 +211,7 @@ struct release_news release_tend(void) {
     }
     size_t allowed = allowance();
     if (unlikely(footprint_idle() > allowed)) {
-        release_idle(sub_or_zero(footprint_idle(), allowed / 2));
+        release_idle(sub_or_zero(footprint_idle(), allowed / 4 * 3));
         news.heap_shrank = option_get(OPTION_RELEASE) == RELEASE_AUTO && release_is_under_way();
         if (news.heap_shrank) {
             recyclers_drain(true);
@@ -212,7 +230,7 @@ void release_forget(void) {
 size_t release_everything(void) {
     recyclers_drain(true);
     caches_drop_spares();
-    depots_drop_empty_pools();
+    depots_drop_empty_pools(0);
     release_forget();
     return span_release(relaxed_load(&footprint.idle[IDLE_IN_SPANS])) + depots_release(SIZE_MAX) +
            record_release();

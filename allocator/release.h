@@ -15,6 +15,8 @@ struct release_news {
 struct release_news release_tend(void);
 // Releases up to about `bytes` of what is past the allowance. Returns true if more is due.
 bool release_step(size_t bytes);
+// Says whether the frees that just left pages idle were spread over many pools.
+void release_note_scattered(bool scattered);
 // Whether memory has lately been released, and not wanted back.
 bool release_is_under_way(void);
 // Drops the allowance that refaults have earned.

@@ -1,5 +1,6 @@
 // Hands spans out, resizes them and takes them back.
 #include "footprint.h"
+#include "options.h"
 #include "peak_guard.h"
 #include "prefault.h"
 #include "span_free.h"
@@ -149,11 +150,26 @@ static struct span *take_locked(const struct span_request *request) {
         return take_from_new_segment(*request, alignment);
     }
     hole = hole ? hole : segment_extend(request->size, alignment);
-    return hole ? carve(hole, place_in(hole, request, alignment), request) : NULL;
+    struct span *span = hole ? carve(hole, place_in(hole, request, alignment), request) : NULL;
+    if (hole && !span) {
+        segment_trim(hole);
+    }
+    return span;
+}
+
+// Idle memory that cannot hold a huge block is likely smaller ones that it has outgrown.
+static void make_way_for(const struct span_request *request) {
+    if (request->size >= OWN_SEGMENT_MIN && option_get(OPTION_RELEASE) != RELEASE_NEVER &&
+        !free_span_find(request->size, max_size(request->alignment, SPAN_GRAIN), true)) {
+        lock_release(&span_lock);
+        span_release(request->size);
+        lock_acquire(&span_lock);
+    }
 }
 
 struct span *span_take(const struct span_request *request) {
     lock_acquire(&span_lock);
+    make_way_for(request);
     struct span *span = take_locked(request);
     if (span) {
         relaxed_store(&span->use, (uint8_t)request->use);
@@ -233,6 +249,7 @@ static bool grow_in_place(struct span *span, size_t needed, size_t wanted) {
     if (!carve(span->after, span->after->start, &request)) {
         request.size = needed - span->size;
         if (!carve(span->after, span->after->start, &request)) {
+            segment_trim(span->after);
             return false;
         }
     }

@@ -56,7 +56,7 @@ bool segment_is_affordable(void);
 bool segment_ends_after(const struct span *span);
 // Enlarges a block that is a whole segment, where it is or elsewhere, without copying.
 bool segment_remap(struct span *span, size_t size);
-// Unmaps what is cold of a free span, if that is a whole segment or a long end of the main one.
+// Unmaps what is cold of a free span, if that is a whole segment or a long end of one.
 // When addresses are scarce, any long part will do.
 void segment_trim(struct span *hole);
 

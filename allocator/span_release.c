@@ -5,6 +5,9 @@
 // Locked memory cannot be released. A few such spans are passed over; more means mlockall.
 #define REFUSALS_TOLERATED 8
 
+// Held by threads that are releasing them.
+static struct link *parts_in_flight;
+
 // The end of the hole, since blocks are carved from the start. It is cut at a huge page's edge
 // where it can be, so that what stays keeps its huge pages.
 static struct range part_to_release(const struct span *hole, size_t bytes) {
@@ -37,6 +40,17 @@ static bool part_discard(struct span *part) {
     return discarded;
 }
 
+static struct span *part_return(struct span *part) {
+    list_remove(&part->link);
+    return free_span_add(part);
+}
+
+void span_recover_after_fork(void) {
+    while (parts_in_flight) {
+        part_return(CONTAINER_OF(parts_in_flight, struct span, link));
+    }
+}
+
 size_t span_release(size_t bytes) {
     struct span *refused[REFUSALS_TOLERATED];
     size_t refusals = 0;
@@ -51,10 +65,11 @@ size_t span_release(size_t bytes) {
             break;
         }
         size_t resident = part->size - part->cold;
+        list_push(&parts_in_flight, &part->link);
         if (part_discard(part)) {
             released += resident;
             struct range pages = span_range(part);
-            hole = free_span_add(part);
+            hole = part_return(part);
             map_discard_spans(span_range(hole), pages);
             segment_trim(hole);
         } else {
@@ -62,7 +77,7 @@ size_t span_release(size_t bytes) {
         }
     }
     while (refusals) {
-        segment_drop(free_span_add(refused[--refusals]));
+        segment_drop(part_return(refused[--refusals]));
     }
     lock_release(&span_lock);
     return released;

@@ -2,12 +2,14 @@
 #include "footprint.h"
 #include "span_free.h"
 
+#include <errno.h>
+
 // The main segment grows by an eighth, so that little of an address-space limit goes unused.
 #define GROWTH_DIVISOR 8
 #define GROWTH_MAX (64 * MIB)
 #define SEGMENT_LIMIT 2048
 // Unmapping inside a segment splits the kernel's mapping; smaller holes are not worth one.
-#define HOLE_UNMAP_MIN MIB
+#define HOLE_UNMAP_MIN (2 * UNIT_SIZE)
 
 // An empty held span just behind the main segment's last.
 static struct span frontier;
@@ -79,7 +81,8 @@ void segment_drop(struct span *hole) {
 }
 
 void segment_trim(struct span *hole) {
-    if (!span_is_segment(hole) && hole->after != &frontier && !os_addresses_are_scarce()) {
+    bool ends_segment = !hole->after || hole->after == &frontier;
+    if (!ends_segment && !os_addresses_are_scarce()) {
         return;
     }
     struct range range = span_range(hole);
@@ -88,13 +91,13 @@ void segment_trim(struct span *hole) {
         segment_drop(hole);
         return;
     }
-    size_t step = growth_step(relaxed_load(&footprint.mapped) - hole->size);
+    size_t step = growth_step(hole->after ? relaxed_load(&footprint.mapped) - hole->size : 0);
     struct range cold =
         range_inner((struct range){max_size(range.start, warm.end), range.end}, UNIT_SIZE);
     if (os_addresses_are_scarce() && segment_is_affordable()) {
         struct range front = range_inner((struct range){range.start, warm.start}, UNIT_SIZE);
         cold = range_size(front) > range_size(cold) ? front : cold;
-    } else if (hole->after == &frontier) {
+    } else if (ends_segment) {
         cold.start = align_up(cold.start + step, HUGE_PAGE_SIZE);
     } else {
         return;
@@ -125,6 +128,12 @@ static bool holes_unmap(size_t needed) {
         unmapped += range_size(units);
     }
     return unmapped > 0;
+}
+
+void span_spare_addresses(size_t bytes) {
+    lock_acquire(&span_lock);
+    holes_unmap(bytes);
+    lock_release(&span_lock);
 }
 
 // A held, cold span with no neighbours, or NULL.
@@ -185,11 +194,7 @@ struct span *segment_extend(size_t size, size_t alignment) {
     return free_span_add(span);
 }
 
-static bool extend_in_place(struct span *span, size_t size) {
-    struct range added = {span_range(span).end, span->start + size};
-    if (!os_extend(span_range(span), size)) {
-        return false;
-    }
+static bool adopt_extension(struct range added) {
     if (!range_register(added)) {
         os_unmap(added);
         return false;
@@ -226,13 +231,19 @@ static bool move_mapping(struct span *span, size_t size) {
 bool segment_remap(struct span *span, size_t size) {
     size = align_up(size, UNIT_SIZE);
     size_t added = size - span->size;
-    if (!footprint_charge(added)) {
+    if (!footprint_reserve(added)) {
         return false;
     }
-    if (!extend_in_place(span, size) && !move_mapping(span, size)) {
+    // Any other error would fail a move too, and older kernels unmap a move's target before they
+    // find that out. Somebody else might then map there.
+    int error = os_extend(span_range(span), size);
+    bool grown = error ? error == ENOMEM && move_mapping(span, size)
+                       : adopt_extension((struct range){span_range(span).end, span->start + size});
+    if (!grown) {
         footprint_credit(added);
         return false;
     }
+    footprint_confirm(added);
     span->size = size;
     return true;
 }

@@ -39,7 +39,9 @@ static void check_pool(struct tally *tally, uintptr_t unit) {
         bool resident = map_page_is_resident(unit + page * os_page_size);
         bool is_free = page_is_free(pool, page);
         REQUIRE(resident || is_free);
-        REQUIRE((pool->idle_pages >> page & 1) == (resident && is_free));
+        bool is_idle = pool->idle_pages >> page & 1;
+        bool may_be_refused = pool->keyless_pages >> page & 1;
+        REQUIRE(is_idle ? resident && is_free : !resident || !is_free || may_be_refused);
     }
     tally->idle[IDLE_IN_POOLS] += page_mask_bytes(pool->idle_pages);
     tally->free_blocks[pool->shard][pool->size_class] += free_count;
