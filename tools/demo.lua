@@ -1,5 +1,5 @@
 -- What `make demo` runs: a small game world that loads levels, plays them and drops them.
-local LEVELS, ENTITIES, FRAMES = 4, 40000, 5
+local LEVELS, ENTITIES, FRAMES = 4, 25000, 5
 
 local function level_load(number)
   local level = {}
