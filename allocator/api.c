@@ -1,5 +1,6 @@
 // The public functions. Each goes to the copy that owns the process's heap.
 #include "cache.h"
+#include "message.h"
 #include "owner.h"
 
 static NOINLINE void *malloc_from_owner(size_t size) {
@@ -95,6 +96,10 @@ bool bnd_private_charge(size_t bytes) {
 
 void bnd_private_credit(size_t bytes) {
     owner()->units_credit(bytes);
+}
+
+void bnd_private_warn(const char *line) {
+    message_warn("%s", line);
 }
 
 bnd_private_owner_table bnd_private_owners(void) {

@@ -9,3 +9,5 @@ $(call flags,allocator/%,$(ALLOCATOR_FLAGS))
 LIBRARIES += binned
 ARCHIVES += binned
 $(BUILD)/libbinned.so.$(VERSION) $(BUILD)/libbinned.a: $(ALLOCATOR_OBJECTS)
+
+include allocator/arena/build.mk

@@ -53,6 +53,8 @@ BND_API size_t bnd_private_option(const char *name);
 // Where that value is kept, for a fast path that follows it with atomic loads.
 BND_API const size_t *bnd_private_option_address(const char *name);
 
+// Writes "binned: ", the line and a newline to stderr, unless the program has reused descriptor 2.
+BND_API __attribute__((cold)) void bnd_private_warn(const char *line);
 // Writes "binned: ", the message and a newline to stderr without allocating, then aborts.
 BND_API __attribute__((noreturn, cold, format(printf, 1, 2))) void
 bnd_private_fail(const char *format, ...);

@@ -1,0 +1,5 @@
+# For <valgrind/memcheck.h>, and for the tests.
+PACKAGES += valgrind
+
+ARENA_SOURCES := $(wildcard allocator/arena/*.c)
+$(BUILD)/libbinned.so.$(VERSION) $(BUILD)/libbinned.a: $(call objects,$(ARENA_SOURCES))
