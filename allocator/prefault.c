@@ -112,7 +112,7 @@ static bool populate_huge(struct range page) {
         return false;
     }
     uint64_t start = os_nanoseconds();
-    if (!os_populate(page)) {
+    if (!os_populate(page) && page.start) {
         *(volatile char *)page.start = 0;
     }
     uint64_t spent = os_nanoseconds() - start;

@@ -36,8 +36,9 @@ static uintptr_t sheet_start(const struct sheet *sheet) {
     return (uintptr_t)chunk_of(sheet) + (size_t)(sheet - chunk_of(sheet)->sheets) * SHEET_SIZE;
 }
 
+// For a word that is not zero.
 static size_t longest_run(uint64_t bits) {
-    size_t longest = 0;
+    size_t longest = 1;
     while (bits) {
         bits >>= lowest_bit(bits);
         size_t run = ~bits ? lowest_bit(~bits) : WORD_BITS;

@@ -12,11 +12,11 @@
 enum { SLOTS = 4096, THREADS_MAX = 32, DENSE_BYTES = 1024, STRIDE = 4096, RUN_LENGTH = 600 };
 
 struct slot {
-    atomic_flag taken;
     unsigned char *block;
     size_t size;
-    unsigned char mark; // never 0
     size_t stride;      // between its marked bytes, past the first DENSE_BYTES
+    unsigned char mark; // never 0
+    atomic_flag taken;
 };
 
 struct actor {
@@ -177,6 +177,7 @@ static void check_table(void) {
 }
 
 size_t model_run(struct model_plan plan) {
+    REQUIRE(plan.threads > 0 && plan.threads <= THREADS_MAX);
     struct actor actors[THREADS_MAX] = {0};
     for (size_t index = 0; index < plan.threads; index++) {
         actors[index] = (struct actor){.plan = &plan, .random = random_stream(plan.seed, index)};
