@@ -7,3 +7,6 @@ $(BUILD)/tests/allocator-races: $(call objects,tests/allocator/races/main.c test
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE_tsan) $(LDFLAGS) $^ -o $@
 TEST_NEEDS += $(BUILD)/tests/allocator-races
+
+FALLIBLE_CALLS := map map_metadata unmap extend remap discard populate advise_huge
+$(BUILD)/tests/allocator: private LOCAL_LIBS = $(FALLIBLE_CALLS:%=-Wl,--wrap=os_%)

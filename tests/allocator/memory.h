@@ -1,10 +1,7 @@
 // What the kernel and the statistics say about memory.
 #pragma once
 
-#include <binned/malloc.h>
-
-#define KIB ((size_t)1 << 10)
-#define MIB ((size_t)1 << 20)
+#include "allocator/base.h"
 
 bnd_stats stats_now(void);
 // A figure of /proc/self/smaps_rollup, such as "Anonymous", in bytes.
