@@ -72,6 +72,13 @@ static const struct option options[] = {
                "run a thread that releases memory while the program sleeps (default: off)", false),
     SWITCH("list_alive", "BINNED_LIST_ALIVE",
            "list at exit the shared, unique and counted values still alive (default: off)", false),
+    // The object layer reads these.
+    SWITCH("verify", "BINNED_VERIFY",
+           "have the collector catch missed barriers and stale objects (default: off)", false),
+    {{"markers", "BINNED_MARKERS", "COUNT", "a count such as 4, or 0 for one for each core",
+      "threads that mark a big heap, up to 16 (default: one for each core, up to 8)"},
+     text_to_count,
+     0},
 };
 
 _Atomic size_t option_values[COUNT_OF(options)];

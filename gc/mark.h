@@ -1,0 +1,6 @@
+// The marking phase.
+#pragma once
+
+#include "gc/budget.h"
+
+bool mark_step(struct budget *budget);

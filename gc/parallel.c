@@ -1,0 +1,248 @@
+#include "gc/parallel.h"
+
+#include "gc/cycle.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+
+enum {
+    MOST_MARKERS = 16,
+    USUAL_MARKERS = 8, // more rarely help: marking is bound by memory
+    QUANTUM = 256,     // objects between two looks at the clock: a few microseconds
+    MINIMAL_QUANTUM = 8,
+    // Waking a thread takes tens of microseconds, so it must have much more than that to do.
+    LEAST_HEAP = 8 * MIB,
+    QUANTA_ALONE = 32,
+    // A helper that the OS preempts holds the step up, so short steps do without.
+    LEAST_TIME = 2 * MILLISECOND,
+    LONGEST_IDLE = 200 * MICROSECOND, // after which a helper goes back to sleep
+    HELPER_STACK = 256 * KIB,         // trace hooks run on it
+};
+
+// A marker keeps its stack between steps, and any thread may be the next to work on it.
+static struct marker markers[MOST_MARKERS];
+static size_t marker_count; // that have been initialized
+
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t invited;
+    pthread_t threads[MOST_MARKERS - 1];
+    size_t thread_count;
+    uint64_t invitations; // how many have been sent
+    uint32_t claimed;     // a bit for each marker that a thread is working on
+    bool open;            // whether helpers may join and go on
+    bool quitting;
+    size_t busy; // threads that have work or are taking some
+} crew;
+
+static void markers_provide(size_t count) {
+    for (; marker_count < count; marker_count++) {
+        marker_init(&markers[marker_count]);
+    }
+}
+
+struct marker *markers_first(void) {
+    markers_provide(1);
+    return markers;
+}
+
+static uint32_t marker_bit(const struct marker *marker) {
+    return UINT32_C(1) << (marker - markers);
+}
+
+static void spin_pause(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#else
+    __asm__ volatile("yield");
+#endif
+}
+
+// Looks for work until `deadline`. A marker takes its own offer back before it stops being busy,
+// so once none is busy no work is left.
+static bool marker_find_work(struct marker *marker, uint64_t deadline) {
+    sub_fetch(&crew.busy, 1);
+    while (load_relaxed(&crew.open) && load_relaxed(&crew.busy) && clock_now() < deadline) {
+        for (struct marker *victim = markers; victim < markers + marker_count; victim++) {
+            if (tasks_are_pending() || load_relaxed(&victim->offer_state) == OFFER_OPEN) {
+                add_fetch(&crew.busy, 1);
+                if (tasks_are_pending() || marker_steal(marker, victim)) {
+                    return true;
+                }
+                sub_fetch(&crew.busy, 1);
+            }
+        }
+        spin_pause();
+    }
+    return false;
+}
+
+static void helper_work(struct marker *marker) {
+    add_fetch(&crew.busy, 1);
+    do {
+        while (load_relaxed(&crew.open) && marker_work(marker, QUANTUM)) {
+            marker_offer(marker);
+        }
+    } while (marker_find_work(marker, clock_now() + LONGEST_IDLE));
+}
+
+static void *helper_run(void *unused) {
+    uint64_t answered = 0;
+    pthread_mutex_lock(&crew.lock);
+    while (!crew.quitting) {
+        if (!crew.open || answered == crew.invitations) {
+            pthread_cond_wait(&crew.invited, &crew.lock);
+            continue;
+        }
+        answered = crew.invitations;
+        struct marker *marker = &markers[bits_lowest(~(uint64_t)load_acquire(&crew.claimed))];
+        fetch_or(&crew.claimed, marker_bit(marker));
+        pthread_mutex_unlock(&crew.lock);
+        helper_work(marker);
+        fetch_and(&crew.claimed, ~marker_bit(marker));
+        pthread_mutex_lock(&crew.lock);
+    }
+    pthread_mutex_unlock(&crew.lock);
+    return unused;
+}
+
+// The helpers did not come along, and one of them may have held the lock.
+static void crew_forget(void) {
+    memset(&crew, 0, sizeof crew);
+}
+
+static size_t markers_wanted(void) {
+    size_t wanted = bnd_private_option("markers");
+    cpu_set_t cores;
+    if (!wanted && sched_getaffinity(0, sizeof cores, &cores) == 0) {
+        wanted = size_min((size_t)CPU_COUNT(&cores), USUAL_MARKERS);
+    }
+    return size_min(size_max(wanted, 1), MOST_MARKERS);
+}
+
+// Returns whether there is any helper.
+static bool crew_hire(void) {
+    static bool watches_forks;
+    size_t wanted = markers_wanted();
+    if (crew.thread_count + 1 > wanted) {
+        parallel_shutdown();
+    }
+    if (crew.thread_count + 1 == wanted) {
+        return crew.thread_count;
+    }
+    watches_forks = watches_forks || pthread_atfork(NULL, NULL, crew_forget) == 0;
+    markers_provide(wanted);
+    sigset_t signals; // the program's handlers must not run on a thread it does not know
+    sigfillset(&signals);
+    sigdelset(&signals, SIGSEGV);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, HELPER_STACK);
+    pthread_attr_setsigmask_np(&attributes, &signals);
+    while (watches_forks && crew.thread_count + 1 < wanted &&
+           !pthread_create(&crew.threads[crew.thread_count], &attributes, helper_run, NULL)) {
+        pthread_setname_np(crew.threads[crew.thread_count++], "binned-marker");
+    }
+    pthread_attr_destroy(&attributes);
+    return crew.thread_count;
+}
+
+static void crew_invite(void) {
+    pthread_mutex_lock(&crew.lock);
+    crew.invitations++;
+    store_relaxed(&crew.open, true);
+    pthread_mutex_unlock(&crew.lock);
+    pthread_cond_broadcast(&crew.invited);
+}
+
+static void markers_share(bool shared) {
+    for (size_t index = 0; index < marker_count; index++) {
+        markers[index].shared = shared;
+    }
+}
+
+// Calls sleeping helpers back while this marker has work that nobody takes.
+static void crew_lead(struct marker *marker, const struct budget *budget) {
+    uint64_t deadline = budget->deadline ? budget->deadline : UINT64_MAX;
+    uint64_t invite_at = 0;
+    do {
+        uint64_t now = 0;
+        while (now < deadline && marker_work(marker, QUANTUM)) {
+            marker_offer(marker);
+            now = clock_now();
+            if (now >= invite_at && bits_count(load_relaxed(&crew.claimed)) <= crew.thread_count &&
+                (load_relaxed(&marker->offer_state) == OFFER_OPEN || tasks_are_pending())) {
+                crew_invite();
+                invite_at = now + LONGEST_IDLE;
+            }
+        }
+    } while (marker_find_work(marker, deadline));
+}
+
+static void crew_mark(struct marker *marker, const struct budget *budget) {
+    markers_share(true);
+    store_relaxed(&crew.busy, 1);
+    store_relaxed(&crew.claimed, marker_bit(marker));
+    crew_invite();
+    crew_lead(marker, budget);
+    pthread_mutex_lock(&crew.lock);
+    store_relaxed(&crew.open, false);
+    pthread_mutex_unlock(&crew.lock);
+    while (load_acquire(&crew.claimed) != marker_bit(marker)) {
+        sched_yield();
+    }
+    markers_share(false);
+}
+
+static struct marker *markers_find_busy(void) {
+    for (size_t index = 0; index < marker_count; index++) {
+        if (marker_has_work(&markers[index])) {
+            return &markers[index];
+        }
+    }
+    return tasks_are_pending() ? markers : NULL;
+}
+
+bool markers_drain(struct budget *budget) {
+    bool may_share = heap_bytes() >= LEAST_HEAP;
+    size_t quanta = 0;
+    struct marker *marker;
+    while ((marker = markers_find_busy())) {
+        marker_work(marker, budget->minimal ? MINIMAL_QUANTUM : QUANTUM);
+        if (may_share && ++quanta >= QUANTA_ALONE &&
+            (marker_has_surplus(marker) || tasks_are_pending())) {
+            may_share = budget_left(budget) >= LEAST_TIME && crew_hire();
+            if (may_share) {
+                crew_mark(marker, budget);
+            }
+        }
+        if (budget_is_spent(budget)) {
+            return !markers_find_busy();
+        }
+    }
+    return true;
+}
+
+void markers_count(void) {
+    for (struct marker *marker = markers; marker < markers + marker_count; marker++) {
+        cycle.stats.objects_marked += marker->objects;
+        cycle.stats.bytes_marked += marker->bytes;
+        marker->objects = marker->bytes = 0;
+    }
+}
+
+size_t parallel_thread_count(void) {
+    return crew.thread_count;
+}
+
+void parallel_shutdown(void) {
+    pthread_mutex_lock(&crew.lock);
+    crew.quitting = true;
+    pthread_mutex_unlock(&crew.lock);
+    pthread_cond_broadcast(&crew.invited);
+    for (; crew.thread_count; crew.thread_count--) {
+        pthread_join(crew.threads[crew.thread_count - 1], NULL);
+    }
+    crew.quitting = false;
+}

@@ -1,0 +1,16 @@
+// The markers, and the threads that help with a big heap.
+#pragma once
+
+#include "gc/budget.h"
+#include "gc/marker.h"
+
+// The marker that the collecting thread feeds.
+struct marker *markers_first(void);
+// Works until no marker or task has anything left. Returns false if the budget ran out first.
+bool markers_drain(struct budget *budget);
+// Adds what the markers have marked to the statistics.
+void markers_count(void);
+
+size_t parallel_thread_count(void);
+// Ends the helper threads. They start again when they are next worth it.
+void parallel_shutdown(void);

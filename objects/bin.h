@@ -1,0 +1,28 @@
+// Taking slots. A bin is the chunks of one slot size; each thread has a cursor into each bin.
+// Classes share bins until one makes many instances, which then gets a bin of its own.
+#pragma once
+
+#include "objects/chunk.h"
+#include "objects/mutator.h"
+
+struct bin {
+    size_t slot_size;
+    bool traced;             // false for classes without references, which the marker never reads
+    bool fenced;             // each slot is a page that verify mode can protect
+    struct type *owner;      // the only class in it, or NULL
+    struct chunk *with_room; // a list of the chunks that no cursor is in
+};
+
+// The shared bin for a size, or 0 if the size needs a chunk to itself.
+uint32_t bin_shared(size_t size, bool traced);
+// Frees the class's own bin for another class.
+void bin_disown(const struct type *type);
+// Lets cursors use the chunk if enough of it is free.
+void bin_offer(struct chunk *chunk, size_t free_count);
+void bin_withdraw(struct chunk *chunk);
+
+// A cursor with a free slot of at least `size` bytes, or NULL with ENOMEM. It may be `spare`.
+bnd_private_cursor *cursor_refill(struct type *type, uint32_t bin, size_t size,
+                                  bnd_private_cursor *spare);
+// Takes the thread's cursors out of their chunks, whose slots can then be freed.
+void cursors_release(struct mutator *thread);

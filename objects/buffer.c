@@ -1,0 +1,157 @@
+#include "objects/buffer.h"
+
+#include "objects/object.h"
+
+enum { FIRST_CAPACITY = 4 };
+
+static char *items_reallocate(const bnd_field *field, const bnd_private_array *array,
+                              size_t bytes) {
+    if (field->alignment <= __alignof__(max_align_t)) {
+        return array->items ? bnd_realloc(array->items, bytes) : bnd_malloc(bytes);
+    }
+    char *items = bnd_aligned_alloc(field->alignment, bytes);
+    if (items && array->items) {
+        memcpy(items, array->items, array->count * field->size);
+        bnd_free(array->items);
+    }
+    return items;
+}
+
+bool array_reallocate(const bnd_field *field, bnd_private_array *array, size_t capacity) {
+    size_t bytes;
+    if (__builtin_mul_overflow(capacity, field->size, &bytes)) {
+        return fail_with(ENOMEM);
+    }
+    char *items = items_reallocate(field, array, size_max(bytes, 1));
+    if (!items) {
+        return false;
+    }
+    mutator_account((ptrdiff_t)bytes - (ptrdiff_t)(array->capacity * field->size));
+    array->items = items;
+    array->capacity = capacity;
+    return true;
+}
+
+static const struct part *part_at(const void *owner, const void *address, enum part_kind kind) {
+    object_check(owner, "a store");
+    const struct part *part = layout_find(&type_of(owner)->layout, owner, address);
+    if (unlikely(!part || part->kind != kind)) {
+        bnd_private_fail("a store names a string or array that is not a declared field of class %s",
+                         type_name_of(owner));
+    }
+    return part;
+}
+
+static void range_check(const void *owner, const struct part *part, const bnd_private_array *array,
+                        size_t index, size_t count) {
+    if (unlikely(index > array->count || count > array->count - index)) {
+        bnd_private_fail("index %zu is out of range in %s.%s, which has %zu elements",
+                         count ? size_max(index, array->count) : index, type_name_of(owner),
+                         part->field->name, array->count);
+    }
+}
+
+static struct span array_slice(const struct part *part, const bnd_private_array *array, size_t from,
+                               size_t count) {
+    return span_slice(part, (struct span){array->items, array->count}, from, count);
+}
+
+bool bnd_private_string_set(void *owner, const char *const *slot, const char *text) {
+    return string_assign(part_at(owner, slot, PART_STRING)->field, (const char **)slot, text);
+}
+
+bool bnd_private_array_reserve(void *owner, bnd_private_array *array, size_t capacity) {
+    const struct part *part = part_at(owner, array, PART_SEQUENCE);
+    return capacity <= array->capacity || array_reallocate(part->field, array, capacity);
+}
+
+void bnd_private_array_shrink(void *owner, bnd_private_array *array, size_t capacity) {
+    const struct part *part = part_at(owner, array, PART_SEQUENCE);
+    capacity = size_max(capacity, array->count);
+    if (capacity == 0) {
+        array_free(part->field, array);
+    } else if (capacity < array->capacity) {
+        array_reallocate(part->field, array, capacity);
+    }
+}
+
+// The marker scans from the front, so elements that move towards the back cannot escape it.
+bool bnd_private_array_open(void *owner, bnd_private_array *array, size_t index, size_t count) {
+    const struct part *part = part_at(owner, array, PART_SEQUENCE);
+    range_check(owner, part, array, index, 0);
+    size_t needed;
+    if (count == 0) {
+        return true;
+    }
+    if (__builtin_add_overflow(array->count, count, &needed)) {
+        return fail_with(ENOMEM);
+    }
+    if (needed > array->capacity &&
+        !array_reallocate(part->field, array,
+                          size_max(needed, size_max(2 * array->capacity, FIRST_CAPACITY)))) {
+        return false;
+    }
+    size_t size = part->field->size;
+    char *gap = array->items + index * size;
+    if (index < array->count) {
+        memmove(gap + count * size, gap, (array->count - index) * size);
+    }
+    memset(gap, 0, count * size);
+    array->count = needed;
+    return true;
+}
+
+// `count` elements have gone from `index`. Of those that moved up, the marker can only have missed
+// the ones that crossed into an earlier slice.
+static void shift_report(void *owner, const struct part *part, const bnd_private_array *array,
+                         size_t index, size_t count) {
+    struct storer storer = storer_for(owner);
+    size_t crossed = size_min(count, SLICE_LENGTH);
+    for (size_t edge = round_up(index + 1, SLICE_LENGTH); edge - crossed < array->count;
+         edge += SLICE_LENGTH) {
+        size_t from = edge - crossed;
+        span_visit(part, array_slice(part, array, from, size_min(crossed, array->count - from)),
+                   &storer.tracer);
+    }
+}
+
+void bnd_private_array_remove(void *owner, bnd_private_array *array, size_t index, size_t count) {
+    const struct part *part = part_at(owner, array, PART_SEQUENCE);
+    range_check(owner, part, array, index, count);
+    if (count == 0) {
+        return;
+    }
+    struct span gap = array_slice(part, array, index, count);
+    span_release(part, gap);
+    array->count -= count;
+    size_t size = part->field->size;
+    memmove(gap.items, gap.items + count * size, (array->count - index) * size);
+    if (part->element->has_references) {
+        bnd_barrier(owner, NULL);
+        if (heap.stage == STAGE_MARKING && index < array->count) {
+            shift_report(owner, part, array, index, count);
+        }
+    }
+}
+
+void bnd_private_array_remove_swap(void *owner, bnd_private_array *array, size_t index) {
+    const struct part *part = part_at(owner, array, PART_SEQUENCE);
+    range_check(owner, part, array, index, 1);
+    struct span gap = array_slice(part, array, index, 1);
+    span_release(part, gap);
+    array->count--;
+    memmove(gap.items, array_slice(part, array, array->count, 1).items, part->field->size);
+    bnd_barrier(owner, NULL);
+    if (index < array->count) {
+        struct storer storer = storer_for(owner);
+        span_visit(part, gap, &storer.tracer);
+    }
+}
+
+bool bnd_private_array_resize(void *owner, bnd_private_array *array, size_t count) {
+    if (count > array->count) {
+        return bnd_private_array_open(owner, array, array->count, count - array->count);
+    }
+    bnd_private_array_remove(owner, array, count, array->count - count);
+    return true;
+}

@@ -1,0 +1,34 @@
+// Names and outers. Only an object that has either, or contains another, has a place.
+#pragma once
+
+#include "objects/chunk.h"
+
+struct place {
+    bnd_private_link link;     // in the table of paths, if it has a name
+    bnd_object *object;        // NULL once it is destroyed; the place stays until its inners are
+    struct name *name;         // or NULL
+    struct place *outer;       // or NULL
+    struct place *first_inner; // the oldest
+    struct place *next;        // in the outer's list; NULL for the last
+    struct place *previous;    // the first one's is the last
+};
+
+// Fails as bnd_rename does. `name` may be NULL.
+bool place_set(bnd_object *object, bnd_object *outer, const char *name);
+// Gives the object an outer, and the name of `original`.
+bool place_set_like(bnd_object *object, bnd_object *outer, const bnd_object *original);
+void place_release(struct place *place);
+// Visits the object, then what it contains that is not gone, each before its own contents, until
+// `visit` returns false. Holds LOCK_PLACES meanwhile.
+bool place_tree_visit(bnd_object *top, bool (*visit)(bnd_object *object, void *context),
+                      void *context);
+
+static inline struct place *place_of(const bnd_object *object) {
+    return (struct place *)cell_read(object, COLUMN_PLACE);
+}
+
+static inline bnd_object *place_outer(const bnd_object *object) {
+    const struct place *place = place_of(object);
+    const struct place *outer = place ? load_acquire(&place->outer) : NULL;
+    return outer ? outer->object : NULL;
+}

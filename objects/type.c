@@ -1,0 +1,252 @@
+#include "objects/type.h"
+
+#include "objects/bin.h"
+#include "objects/class.h"
+#include "objects/defaults.h"
+
+// Under LOCK_CLASSES.
+static struct {
+    size_t capacity;      // of heap.types
+    size_t count;         // of types in it
+    size_t first_vacant;  // no lower id is
+    struct type *retired; // a list
+    bool closed;
+} registry;
+
+// Other threads may be reading the old table, so the new one keeps it in the unused place 0.
+static bool table_grow(void) {
+    enum { FIRST_CAPACITY = 64 };
+    size_t capacity = size_max(2 * registry.capacity, FIRST_CAPACITY);
+    void **table = bnd_calloc(capacity, sizeof *table);
+    if (!table) {
+        return false;
+    }
+    if (heap.types) {
+        memcpy(table, heap.types, registry.capacity * sizeof *table);
+    }
+    table[0] = heap.types;
+    store_release(&heap.types, (struct type **)table);
+    store_release(&registry.capacity, capacity);
+    return true;
+}
+
+static void table_free(void) {
+    for (void **table = (void **)heap.types; table;) {
+        void **older = table[0];
+        bnd_free(table);
+        table = older;
+    }
+    heap.types = NULL;
+    registry.capacity = 0;
+}
+
+static bool type_register(struct type *type) {
+    size_t id = size_max(registry.first_vacant, 1);
+    while (id < registry.capacity && heap.types[id]) {
+        id++;
+    }
+    if (id >= registry.capacity && !table_grow()) {
+        return false;
+    }
+    registry.first_vacant = id + 1;
+    registry.count++;
+    heap.types[id] = type;
+    type->id = (uint32_t)id;
+    return true;
+}
+
+static void type_free(struct type *type) {
+    if (type->id) {
+        heap.types[type->id] = NULL;
+        registry.first_vacant = size_min(registry.first_vacant, type->id);
+        if (--registry.count == 0) {
+            table_free();
+        }
+    }
+    if (type->derived) {
+        bnd_free(type->handle);
+    }
+    bin_disown(type);
+    layout_free(&type->layout);
+    bnd_free(type);
+}
+
+static uint8_t hooks_present(const struct hooks *hooks) {
+    return (uint8_t)((hooks->construct ? HOOK_CONSTRUCT : 0) | (hooks->copy ? HOOK_COPY : 0) |
+                     (hooks->post_init ? HOOK_POST_INIT : 0) | (hooks->trace ? HOOK_TRACE : 0) |
+                     (hooks->begin_destroy ? HOOK_BEGIN : 0) |
+                     (hooks->ready_to_finish ? HOOK_READY : 0) |
+                     (hooks->finish_destroy ? HOOK_FINISH : 0) | (hooks->rooted ? HOOK_ROOTED : 0));
+}
+
+static bool type_lay_out(struct type *type) {
+    const bnd_field *field;
+    bool has_tail = false;
+    for (size_t index = 0; (field = bnd_class_field(type->handle, index)); index++) {
+        if (has_tail) {
+            bnd_private_fail("class %s: field %s comes after a tail", type->handle->bnd_name,
+                             field->name);
+        }
+        if (!layout_add(&type->layout, field)) {
+            return false;
+        }
+        has_tail = field->shape == BND_SHAPE_TAIL;
+    }
+    type->tail = has_tail ? &type->layout.parts[type->layout.count - 1] : NULL;
+    return true;
+}
+
+// Works out what creation, marking and destruction can skip.
+static void type_summarize(struct type *type) {
+    const struct layout *layout = &type->layout;
+    type->irregular = type->derived || type->hooks & HOOK_TRACE;
+    for (size_t index = 0; index < layout->count; index++) {
+        const struct part *part = &layout->parts[index];
+        size_t word = part->offset / sizeof(void *);
+        if (part->kind == PART_REF && word < WORD_BITS) {
+            type->reference_words |= bit_at(word);
+        } else if (part->kind == PART_REF || (part->element && part->element->has_references)) {
+            type->irregular = true;
+        }
+    }
+    type->traced = type->irregular || type->reference_words;
+    type->plain = !layout->has_buffers && !layout->has_natives && !type->tail &&
+                  !(type->hooks & (HOOK_CONSTRUCT | HOOK_COPY));
+    if (layout->has_buffers || type->hooks & (HOOK_BEGIN | HOOK_READY | HOOK_FINISH)) {
+        type->duties = type->hooks & HOOK_BEGIN ? DUTY_BEGIN | DUTY_FINISH : DUTY_FINISH;
+    }
+    type->bin = bin_shared(type->size, type->traced);
+}
+
+static struct type *type_create(bnd_class *cls, const struct type *parent) {
+    if (registry.closed) {
+        return null_with(ECANCELED);
+    }
+    size_t depth = parent ? parent->depth + 1 : 0;
+    struct type *type = bnd_calloc(1, sizeof *type + (depth + 1) * sizeof(void *));
+    if (!type) {
+        return NULL;
+    }
+    type->handle = cls;
+    type->depth = depth;
+    type->size = class_declaration(cls)->size;
+    type->alignment = class_declaration(cls)->alignment;
+    if (cls->bnd_hooks) {
+        memcpy(&type->own_hooks, cls->bnd_hooks, sizeof type->own_hooks);
+    }
+    if (parent) {
+        memcpy(type->lineage, parent->lineage, depth * sizeof(void *));
+        type->hooks = parent->hooks;
+    }
+    type->lineage[depth] = type;
+    type->hooks |= hooks_present(&type->own_hooks);
+    if (!type_lay_out(type) || !type_register(type)) {
+        type_free(type);
+        return NULL;
+    }
+    type->derived = cls->bnd_state.runtime_parent; // from here on, the type owns such a handle
+    type_summarize(type);
+    return type;
+}
+
+static struct type *type_build_locked(bnd_class *cls) {
+    if (cls->bnd_state.id) {
+        bnd_private_fail("class %s: its default object cannot be made, because making it needs an "
+                         "instance of the class itself",
+                         cls->bnd_name);
+    }
+    bnd_class *parent_class = bnd_class_parent(cls);
+    struct type *parent = parent_class ? type_get(parent_class) : NULL;
+    if (cls->bnd_state.type) {
+        return cls->bnd_state.type; // a hook of the parent's has just built it
+    }
+    struct type *type = parent || !parent_class ? type_create(cls, parent) : NULL;
+    if (!type) {
+        if (cls->bnd_state.runtime_parent) {
+            bnd_free(cls);
+        }
+        return NULL;
+    }
+    store_release(&cls->bnd_state.id, type->id);
+    if (!defaults_build(type, parent)) {
+        store_release(&cls->bnd_state.id, 0); // so that a later use tries again
+        if (!type->defaults) {
+            type_free(type); // otherwise the collector retires it with its killed default object
+        }
+        return NULL;
+    }
+    cls->bnd_state.defaults = type->defaults;
+    store_release(&cls->bnd_state.type, type);
+    type_inline_update(type);
+    bnd_private_class_list(cls);
+    return type;
+}
+
+struct type *type_build(bnd_class *cls) {
+    mutator_attach();
+    lock_take(LOCK_CLASSES);
+    struct type *type = cls->bnd_state.type ? cls->bnd_state.type : type_build_locked(cls);
+    lock_drop(LOCK_CLASSES);
+    return type;
+}
+
+void type_inline_update(struct type *type) {
+    bnd_private_class_state *state = &type->handle->bnd_state;
+    if (load_acquire(&state->type) == type) {
+        bool allowed =
+            type->plain && !type->hooks && !type->derived && !load_relaxed(&type->linked);
+        store_release(&state->inline_bin, allowed ? load_relaxed(&type->bin) : 0);
+    }
+}
+
+void type_defaults_link(struct type *type) {
+    store_relaxed(&type->linked, true);
+    type_inline_update(type);
+}
+
+void type_retire(struct type *type) {
+    lock_take(LOCK_CLASSES);
+    if (type->derived) {
+        bnd_private_class_unlist(type->handle);
+    }
+    type_defaults_link(type);
+    type->retired = true;
+    type->next_retired = registry.retired;
+    registry.retired = type;
+    lock_drop(LOCK_CLASSES);
+}
+
+bool type_free_retired(void) {
+    struct type **position = &registry.retired;
+    while (*position && (*position)->waiting) {
+        position = &(*position)->next_retired;
+    }
+    struct type *type = *position;
+    if (!type) {
+        return false;
+    }
+    lock_take(LOCK_CLASSES);
+    *position = type->next_retired;
+    bnd_private_class_state *state = &type->handle->bnd_state;
+    if (state->type == type) {
+        state->id = 0;
+        state->type = NULL;
+    }
+    type_free(type);
+    lock_drop(LOCK_CLASSES);
+    return true;
+}
+
+size_t types_limit(void) {
+    return load_acquire(&registry.capacity);
+}
+
+void types_close(bool closed) {
+    registry.closed = closed;
+}
+
+const char *type_name_at(uint32_t id) {
+    id &= ~CLASS_ID_POISONED;
+    const struct type *type = id && id < types_limit() ? type_at(id) : NULL;
+    return type ? type->handle->bnd_name : "(unknown)";
+}

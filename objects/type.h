@@ -1,0 +1,99 @@
+// The library's record of a class that is in use.
+#pragma once
+
+#include "objects/heap.h"
+#include "objects/layout.h"
+
+#include <binned/objects/class.h>
+#include <binned/objects/declare.h>
+
+struct hooks {
+    BND_PRIVATE_HOOKS(bnd_object)
+};
+
+// Which hooks a class or any of its ancestors has.
+enum hook {
+    HOOK_CONSTRUCT = 1 << 0,
+    HOOK_COPY = 1 << 1,
+    HOOK_POST_INIT = 1 << 2,
+    HOOK_TRACE = 1 << 3,
+    HOOK_BEGIN = 1 << 4,
+    HOOK_READY = 1 << 5,
+    HOOK_FINISH = 1 << 6,
+    HOOK_ROOTED = 1 << 7,
+};
+
+// Set in the class id of an object that verify mode has poisoned.
+#define CLASS_ID_POISONED (UINT32_C(1) << 31)
+
+struct type {
+    uint64_t reference_words; // which of an instance's first 64 words are references
+    bool irregular;           // whether an instance can keep anything else alive
+    bool traced;              // whether it can keep anything alive
+    bool derived;             // made at run time, so each instance keeps `defaults` alive
+    bool plain;               // whether an instance starts as a copy of the bytes of `defaults`
+    bool linked;    // whether `defaults` has had references or inner objects, or is killed
+    bool retired;   // whether `defaults` has been destroyed
+    uint8_t hooks;  // of enum hook
+    uint8_t duties; // what each instance adds to its chunk's
+    uint32_t id;
+    uint32_t bin; // for an instance without a tail; 0 if it is too big for one
+    size_t size;
+    size_t alignment;
+    bnd_object *defaults;    // NULL until it has been allocated
+    const struct part *tail; // NULL if there is none
+    struct layout layout;    // with the inherited fields
+    bnd_class *handle;
+    struct hooks own_hooks;
+    uint64_t charged_cycle;    // when charged_bytes was last added to
+    size_t charged_bytes;      // allocated from a shared bin
+    size_t waiting;            // instances, also of subclasses, that are not ready to finish
+    struct type *next_retired; // in the list of those to free
+    size_t depth;              // how many ancestors it has
+    struct type *lineage[];    // from bnd_object's down to itself
+};
+
+// Builds the type and its default object. NULL if that failed.
+struct type *type_build(bnd_class *cls);
+// Call after a change to whatever decides if instances may be created inline.
+void type_inline_update(struct type *type);
+// Call when the default object is no longer just bytes to copy.
+void type_defaults_link(struct type *type);
+// Call when the default object has been destroyed.
+void type_retire(struct type *type);
+// Frees a retired type that no dead object needs. Returns false if there was none.
+bool type_free_retired(void);
+// Above every class id.
+size_t types_limit(void);
+// While closed, classes that are not in use cannot come into use.
+void types_close(bool closed);
+
+// Also for an id that is stale or poisoned.
+const char *type_name_at(uint32_t id);
+
+static inline struct type *type_get(bnd_class *cls) {
+    struct type *type = load_acquire(&cls->bnd_state.type);
+    return likely(type) ? type : type_build(cls);
+}
+
+static inline struct type *type_at(uint32_t id) {
+    return load_acquire(&heap.types)[id];
+}
+
+static inline struct type *type_of(const bnd_object *object) {
+    return type_at(object->bnd_header.class_id);
+}
+
+static inline const char *type_name_of(const bnd_object *object) {
+    return type_name_at(object->bnd_header.class_id);
+}
+
+static inline bool type_is_a(const struct type *type, const struct type *ancestor) {
+    return type->depth >= ancestor->depth && type->lineage[ancestor->depth] == ancestor;
+}
+
+// NULL if the class is not in use, and so has no instances.
+static inline struct type *type_find(const bnd_class *cls) {
+    uint32_t id = load_acquire(&cls->bnd_state.id);
+    return id ? type_at(id) : NULL;
+}
