@@ -5,6 +5,8 @@
 // Between these sizes, each new chunk doubles the arena.
 #define CHUNK_MIN (4 * KIB)
 #define CHUNK_MAX (256 * KIB)
+// Up to this size, an arena that is filled again and again comes to have a single chunk.
+#define MERGED_MAX (64 * KIB)
 // A spare that this many rollbacks and resets have not needed goes back to the heap.
 #define IDLE_ROLLBACKS 16
 
@@ -81,14 +83,14 @@ static size_t chunk_size_for(const bnd_arena *arena, size_t bytes) {
 }
 
 static chunk *chunk_obtain(bnd_arena *arena, size_t bytes) {
-    size_t least = sizeof(chunk) + bytes;
-    size_t wanted = chunk_size_for(arena, bytes);
+    size_t ample = max_size(bytes, arena->bnd_merged_size);
+    arena->bnd_merged_size = 0;
     // A far bigger spare would look busy for ever, and never be given back.
-    chunk *found = spares_take(arena, least, max_size(2 * least, CHUNK_MAX));
-    found = found ? found : chunk_create(wanted);
+    chunk *found = spares_take(arena, sizeof(chunk) + ample, max_size(2 * ample, CHUNK_MAX));
+    found = found ? found : chunk_create(chunk_size_for(arena, ample));
     if (!found) {
         chunks_free_spares(arena);
-        found = chunk_create(least);
+        found = chunk_create(sizeof(chunk) + bytes);
     }
     return found;
 }
@@ -139,7 +141,12 @@ uintptr_t chunks_take(bnd_arena *arena, size_t size, size_t alignment) {
 
 void chunks_rewind(bnd_arena *arena, size_t used) {
     uintptr_t dirty_end = arena->bnd_next;
-    while (arena->bnd_chunk && chunk_floor(arena->bnd_chunk) > used) {
+    bool merges =
+        !used && arena->bnd_chunk && arena->bnd_chunk->below && bnd_arena_used(arena) <= MERGED_MAX;
+    if (merges) {
+        arena->bnd_merged_size = (uint32_t)bnd_arena_used(arena);
+    }
+    while (arena->bnd_chunk && (merges || chunk_floor(arena->bnd_chunk) > used)) {
         chunk_retire(arena);
         dirty_end = chunks_end(arena);
     }
@@ -161,6 +168,7 @@ size_t chunks_floor(const bnd_arena *arena) {
 
 void chunks_free_all(bnd_arena *arena) {
     chunks_free(&arena->bnd_chunk);
+    arena->bnd_merged_size = 0;
     chunks_free_spares(arena);
     cursor_place(arena, 0);
 }

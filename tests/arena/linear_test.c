@@ -88,6 +88,18 @@ Test(arena, keeps_chunks_in_steady_use) {
     cr_assert_leq(bnd_arena_held(&arena), 16 * KIB);
 }
 
+Test(arena, small_frames_come_to_lie_in_one_chunk) {
+    bnd_arena arena = {0};
+    fill(&arena, 40000, 80);
+    for (int frame = 0; frame < 40; frame++) {
+        bnd_arena_reset(&arena);
+        const char *first = bnd_arena_alloc(&arena, 80);
+        fill(&arena, 40000 - 160, 80);
+        cr_assert_eq(bnd_arena_alloc(&arena, 80), first + 40000 - 80);
+    }
+    cr_assert_lt(bnd_arena_held(&arena), 48 * KIB);
+}
+
 Test(arena, gives_back_what_a_peak_left_idle) {
     for (int way = 0; way < 4; way++) {
         bnd_arena arena = {0};

@@ -27,7 +27,8 @@ typedef struct bnd_arena {
     struct bnd_private_chunk *bnd_spares; // empty chunks
     struct bnd_arena *bnd_opposite;       // the other end, if this is an end of a bnd_stack
     uint32_t bnd_rollbacks;               // those made while there were spares
-    bool bnd_descends;                    // whether this is a stack's high end
+    uint32_t bnd_merged_size; // what the next chunk should hold, in place of several small ones
+    bool bnd_descends;        // whether this is a stack's high end
 } bnd_arena;
 
 // A point that an arena can return to. Its members are private.
