@@ -1,5 +1,8 @@
-OWNERSHIP_SOURCES := $(wildcard objects/ownership/*.c)
+$(BUILD)/libbinned-objects.so.$(VERSION): $(call objects,$(wildcard objects/ownership/*.c))
 
-# Archive members of their own, so that a program which uses only these links no collector.
-$(BUILD)/libbinned-objects.so.$(VERSION) $(BUILD)/libbinned-objects.a: \
-	$(call objects,$(OWNERSHIP_SOURCES))
+# All that ownership pointers need, as a member of its own: a program that uses only them links
+# no collector.
+OWNERSHIP_SOURCES := $(wildcard objects/ownership/*.c) objects/tickets.c
+$(BUILD)/obj/binned-ownership.o: $(call objects,$(OWNERSHIP_SOURCES))
+	$(objects_join)
+$(BUILD)/libbinned-objects.a: $(BUILD)/obj/binned-ownership.o

@@ -1,30 +1,20 @@
-// The IDs of counted values. An ID is a slot's generation above its number. The last release
-// empties the slot under the lock that a pin holds, so a pin never touches a value that has been
-// freed.
+// The IDs of counted values. The last release gives the ticket back under the lock that a pin holds,
+// so a pin never touches a value that has been freed.
+#include "objects/tickets.h"
+
 #include <binned/ownership.h>
 #include <pthread.h>
-#include <string.h>
 
-// Values are spread over several tables, so that threads seldom want the same lock.
-#define TABLE_BITS 4
-#define TABLE_COUNT (1U << TABLE_BITS)
-#define SLOTS_MAX (1U << (32 - TABLE_BITS))
-#define SLOTS_MIN 16U
-#define CACHE_LINE 64
+// Values are spread over several tables, so that threads seldom want the same lock. An ID is a
+// ticket's id with the table's index pushed into the bottom of its low half. The value keeps that
+// half beside its count.
+enum { TABLE_BITS = 4, TABLE_COUNT = 1 << TABLE_BITS, CACHE_LINE = 64 };
 
-struct slot {
-    bnd_private_counted *value; // NULL if the slot is free
-    uint32_t generation;        // how many values it has had before
-    uint32_t next_free;
-};
-
-// Slot 0 is never used, so that 0 can mean none.
 static struct table {
     _Alignas(CACHE_LINE) pthread_mutex_t lock;
-    struct slot *slots;
-    uint32_t capacity;
-    uint32_t first_free;
-} tables[TABLE_COUNT] = {[0 ... TABLE_COUNT - 1] = {.lock = PTHREAD_MUTEX_INITIALIZER}};
+    struct tickets tickets;
+} tables[TABLE_COUNT] = {
+    [0 ... TABLE_COUNT - 1] = {PTHREAD_MUTEX_INITIALIZER, {.entry_size = sizeof(struct ticket)}}};
 
 static void tables_lock(void) {
     for (size_t index = 0; index < TABLE_COUNT; index++) {
@@ -38,43 +28,42 @@ static void tables_unlock(void) {
     }
 }
 
-// After the heap's handlers, so that fork takes these locks before the heap's, as table_grow does.
+// After the heap's handlers, so that fork takes these locks before the heap's, as growing does.
 __attribute__((constructor(102))) static void tables_guard_fork(void) {
     pthread_atfork(tables_lock, tables_unlock, tables_unlock);
 }
 
-static bool table_grow(struct table *table) {
-    uint32_t capacity = table->capacity ? 2 * table->capacity : SLOTS_MIN;
-    struct slot *slots =
-        capacity <= SLOTS_MAX ? bnd_realloc(table->slots, capacity * sizeof *slots) : NULL;
-    if (!slots) {
-        return false;
-    }
-    for (uint32_t index = capacity; index-- > table->capacity;) {
-        slots[index] = (struct slot){.next_free = table->first_free};
-        table->first_free = index ? index : table->first_free;
-    }
-    table->slots = slots;
-    table->capacity = capacity;
-    return true;
-}
-
-// A slot's number is its index above its table's.
-static uint32_t number_of(const bnd_private_counted *value) {
-    return (uint32_t)(bnd_private_counts_read(&value->counts, true) >> BND_PRIVATE_HIGH);
-}
-
 static struct table *table_for(const bnd_private_counted *value) {
     const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
-    return &tables[(uintptr_t)value * golden_ratio >> (64 - TABLE_BITS)];
+    return &tables[(uintptr_t)value * golden_ratio >> (WORD_BITS - TABLE_BITS)];
 }
 
-static void slot_assign(struct table *table, bnd_private_counted *value) {
-    uint32_t index = table->first_free;
-    table->first_free = table->slots[index].next_free;
-    table->slots[index].value = value;
-    uint64_t number = index << TABLE_BITS | (uint32_t)(table - tables);
-    __atomic_fetch_add(&value->counts, number << BND_PRIVATE_HIGH, __ATOMIC_RELAXED);
+static uint64_t with_low_half(uint64_t id, uint32_t low_half) {
+    return id - (uint32_t)id + low_half;
+}
+
+// 0 if the value has no ticket.
+static uint32_t low_half_of(const bnd_private_counted *value) {
+    return (uint32_t)(load_relaxed(&value->counts) >> BND_PRIVATE_HIGH);
+}
+
+static uint64_t ticket_id_of(const struct table *table, const bnd_private_counted *value) {
+    size_t index = (low_half_of(value) >> TABLE_BITS) - 1;
+    const struct ticket *ticket = tickets_at(&table->tickets, index);
+    return tickets_id(index, ticket->generation);
+}
+
+static bool ticket_assign(struct table *table, bnd_private_counted *value) {
+    bool full = !table->tickets.first_free && table->tickets.count == UINT32_MAX >> TABLE_BITS;
+    uint64_t id = full ? 0 : tickets_issue(&table->tickets);
+    if (!id) {
+        return fail_with(ENOMEM);
+    }
+    struct ticket *ticket = tickets_find(&table->tickets, id);
+    ticket->object = (void *)value;
+    uint64_t low_half = (uint32_t)id << TABLE_BITS | (uint32_t)(table - tables);
+    add_fetch(&value->counts, low_half << BND_PRIVATE_HIGH);
+    return true;
 }
 
 uint64_t bnd_private_counted_id(const bnd_private_counted *value) {
@@ -83,13 +72,8 @@ uint64_t bnd_private_counted_id(const bnd_private_counted *value) {
     }
     struct table *table = table_for(value);
     pthread_mutex_lock(&table->lock);
-    if (!number_of(value) && (table->first_free || table_grow(table))) {
-        slot_assign(table, (bnd_private_counted *)value);
-    }
-    uint64_t id = number_of(value);
-    if (id) {
-        id |= (uint64_t)table->slots[id >> TABLE_BITS].generation << BND_PRIVATE_HIGH;
-    }
+    bool has_ticket = low_half_of(value) || ticket_assign(table, (bnd_private_counted *)value);
+    uint64_t id = has_ticket ? with_low_half(ticket_id_of(table, value), low_half_of(value)) : 0;
     pthread_mutex_unlock(&table->lock);
     return id;
 }
@@ -100,26 +84,19 @@ static bool type_matches(const bnd_private_counted_type *a, const bnd_private_co
 
 void *bnd_private_counted_pin(uint64_t id, const bnd_private_counted_type *type) {
     struct table *table = &tables[id % TABLE_COUNT];
-    uint32_t index = (uint32_t)id >> TABLE_BITS;
     pthread_mutex_lock(&table->lock);
-    struct slot slot = index < table->capacity ? table->slots[index] : (struct slot){0};
-    bool pinned = slot.value && slot.generation == id >> BND_PRIVATE_HIGH &&
-                  type_matches(slot.value->type, type) &&
-                  bnd_private_count_pin(&slot.value->counts, true);
+    const struct ticket *ticket =
+        tickets_find(&table->tickets, with_low_half(id, (uint32_t)id >> TABLE_BITS));
+    bnd_private_counted *value = ticket ? (void *)ticket->object : NULL;
+    bool pinned =
+        value && type_matches(value->type, type) && bnd_private_count_pin(&value->counts, true);
     pthread_mutex_unlock(&table->lock);
-    return pinned ? slot.value : NULL;
+    return pinned ? value : NULL;
 }
 
 void bnd_private_counted_retire_id(const bnd_private_counted *value) {
     struct table *table = table_for(value);
-    uint32_t index = number_of(value) >> TABLE_BITS;
     pthread_mutex_lock(&table->lock);
-    struct slot *slot = &table->slots[index];
-    slot->value = NULL;
-    // A slot whose generations are spent is never used again.
-    if (++slot->generation) {
-        slot->next_free = table->first_free;
-        table->first_free = index;
-    }
+    tickets_give_back(&table->tickets, ticket_id_of(table, value));
     pthread_mutex_unlock(&table->lock);
 }
