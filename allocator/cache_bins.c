@@ -166,22 +166,19 @@ void *cache_allocate(struct cache *cache, size_t size_class) {
     return block;
 }
 
-// Flushes the oldest `count` blocks. Returns the bytes of the pages that this left idle.
-static size_t bin_flush(struct cache *cache, size_t size_class, size_t count, bool may_recycle) {
+// Flushes the oldest `count` blocks.
+static struct depot_receipt bin_flush(struct cache *cache, size_t size_class, size_t count,
+                                      bool may_recycle) {
     struct bin *bin = &cache->bins[size_class];
     void **blocks = bin_blocks(bin);
     size_t kept = bin_count(bin) - count;
-    size_t left_idle = 0;
+    struct depot_receipt receipt = {0};
     if (!may_recycle || !recycler_give(cache->shard, size_class, blocks, count)) {
-        struct depot_receipt receipt = depot_give(size_class, blocks, count);
-        left_idle = receipt.left_idle;
-        if (left_idle && count >= BATCH_MIN) {
-            release_note_scattered(receipt.pools > count / 2);
-        }
+        receipt = depot_give(size_class, blocks, count);
     }
     memmove(blocks, blocks + count, kept * sizeof *blocks);
     bin_set_count(bin, blocks, kept);
-    return left_idle;
+    return receipt;
 }
 
 static void bin_make_room(struct cache *cache, size_t size_class) {
@@ -192,9 +189,12 @@ static void bin_make_room(struct cache *cache, size_t size_class) {
         return;
     }
     size_t count = turned ? (capacity + 1) / 2 : capacity;
-    size_t left_idle = bin_flush(cache, size_class, count, true);
+    struct depot_receipt receipt = bin_flush(cache, size_class, count, true);
+    if (receipt.left_idle && count >= BATCH_MIN) {
+        release_note_scattered(receipt.runs > count / 2);
+    }
     // A program that now stops calling would leave a page pinned by each block in the bin.
-    if (!turned && left_idle > count * size_class_size(size_class) * PINNING_FACTOR &&
+    if (!turned && receipt.left_idle > count * size_class_size(size_class) * PINNING_FACTOR &&
         release_is_under_way()) {
         bin->draining = true;
         bin_resize(cache, size_class, capacity_within(capacity / 2));

@@ -23,7 +23,7 @@ static struct usage {
     _Atomic unsigned density; // the share of pages written
     _Atomic unsigned blocks;  // freed so far
 } usages[SIZE_DOUBLINGS];
-static _Atomic bool last_seen_was_full;
+static _Atomic bool last_seen_was_sparse;
 
 static struct usage *usage_of(size_t size) {
     return &usages[min_size(highest_bit(size / SPARSE_MIN), SIZE_DOUBLINGS - 1)];
@@ -35,7 +35,7 @@ enum span_fill clear_expected_fill(size_t size) {
     }
     const struct usage *usage = usage_of(size);
     if (!relaxed_load(&usage->blocks)) {
-        return relaxed_load(&last_seen_was_full) ? FILL_USUAL : FILL_SPARSE;
+        return relaxed_load(&last_seen_was_sparse) ? FILL_SPARSE : FILL_USUAL;
     }
     unsigned density = relaxed_load(&usage->density);
     if (density < SPARSE_BELOW) {
@@ -76,7 +76,7 @@ bool clear_observe(struct range block) {
         // A change of habit is followed at once; the noise of sampling is averaged out.
         bool changed = density > 4 * SPARSE_BELOW || (!density && before > 4 * SPARSE_BELOW);
         relaxed_store(&usage->density, changed ? density : (before + density) / 2);
-        relaxed_store(&last_seen_was_full, density >= FULL_FROM);
+        relaxed_store(&last_seen_was_sparse, density < FULL_FROM);
     }
     return clear_expected_fill(range_size(block)) == FILL_SPARSE;
 }

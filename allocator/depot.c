@@ -12,6 +12,7 @@
 #define BUSY_CLASS_POOLS 3
 
 #define POOLS_PER_SETTLING 128
+#define PREFETCH_DISTANCE 6
 // Making a pool and ending it take locks that all threads share.
 #define EMPTY_POOLS_SHARDED 32U
 
@@ -221,6 +222,7 @@ static size_t give_to_one_shard(size_t size_class, void **blocks, size_t count,
     struct depot *depot = &depots[shard][size_class];
     struct link *emptied = NULL;
     size_t kept = 0;
+    size_t runs = 0;
     size_t idle_on_entry = depot_enter(depot);
     for (size_t at = 0; at < count;) {
         struct pool *touched[POOLS_PER_SETTLING];
@@ -231,17 +233,22 @@ static size_t give_to_one_shard(size_t size_class, void **blocks, size_t count,
                 blocks[kept++] = blocks[at++];
                 continue;
             }
+            if (at + PREFETCH_DISTANCE < count) {
+                pool_prefetch((uintptr_t)blocks[at + PREFETCH_DISTANCE], layout);
+            }
             touched[pools] = pool;
             pools += !pool->unsettled;
             at += pool_mark_free(pool, blocks + at, count - at, layout);
+            runs++;
         }
-        receipt->pools += pools;
+
         for (size_t index = 0; index < pools; index++) {
             receipt->left_idle += settle(depot, touched[index], &emptied);
         }
     }
     depot_leave(depot, idle_on_entry);
     pools_destroy(emptied);
+    receipt->runs += runs;
     return kept;
 }
 

@@ -30,7 +30,7 @@ extern HIDDEN _Atomic size_t shards_used;
 size_t depot_take(size_t shard, size_t size_class, void **end, size_t count);
 
 struct depot_receipt {
-    size_t pools;     // that took blocks
+    size_t runs;      // of blocks that lay close together
     size_t left_idle; // bytes of the pages that now hold none
 };
 

@@ -117,11 +117,13 @@ struct range map_resident_hull(struct range pages) {
 page_mask map_discard_pages(uintptr_t unit, page_mask pages) {
     page_mask resident = relaxed_load(map_resident(unit));
     page_mask discarded = 0;
+    // Cold pages between two runs join them in one call.
+    uint64_t passable = pages | (page_mask)~resident;
     for (uint64_t left = pages & resident; left;) {
         unsigned first = lowest_bit(left);
-        unsigned end = first + lowest_bit(~(left >> first));
-        uint64_t run = bit_range(first, end - 1);
-        if (os_discard((struct range){unit + first * os_page_size, unit + end * os_page_size})) {
+        uint64_t run = left & bit_range(first, first + lowest_bit(~(passable >> first)) - 1);
+        if (os_discard((struct range){unit + first * os_page_size,
+                                      unit + (highest_bit(run) + 1) * os_page_size})) {
             discarded |= (page_mask)run;
         }
         left &= ~run;

@@ -39,6 +39,13 @@ INLINE struct pool *pool_of(uintptr_t address) {
     return *map_owner(address);
 }
 
+INLINE void pool_prefetch(uintptr_t block, struct size_class layout) {
+    uintptr_t pool = (uintptr_t)pool_of(block);
+    __builtin_prefetch((void *)pool, 1);
+    __builtin_prefetch(
+        (void *)(pool + sizeof(struct pool) + block_index(block, layout.reciprocal) / 8), 1);
+}
+
 #define UNSETTLED_SHIFT 16
 
 // The half of a free that runs once a block; pool_settle is the half that runs once a pool.

@@ -17,7 +17,8 @@
 #define LEARNING_FACTOR 4
 // Blocks freed in random order leave single pages idle, a system call each, when soon the whole
 // pool may be free. So pools may then keep this many times the memory in use.
-#define SCATTERED_FACTOR 2
+#define SCATTERED_FACTOR 6
+#define SCATTER_MAX 16
 // A share of the memory in use, so that a big heap shrinks in few, big steps.
 #define ALLOWANCE_DIVISOR 16
 
@@ -31,8 +32,8 @@
 // Threads update these without a lock: a lost update shifts a heuristic a little, and no more.
 static struct {
     _Alignas(CACHE_LINE) _Atomic uint64_t epoch;
-    _Atomic bool scattered;            // the last frees that left pages idle were
-    _Atomic size_t learned;            // the allowance that refaults have earned
+    _Atomic size_t scatter; // votes, up to SCATTER_MAX, of the last frees that left pages idle
+    _Atomic size_t learned; // the allowance that refaults have earned
     _Atomic size_t lately_released;    // and not yet wanted back
     _Atomic size_t charged_seen;       // footprint.charged when that was last settled
     _Atomic size_t lowest[IDLE_KINDS]; // the least idle memory in this epoch
@@ -69,6 +70,13 @@ static bool is_shedding(void) {
     return relaxed_load(&policy.lately_released) > relaxed_load(&policy.learned) + SHEDDING_MIN;
 }
 
+// All of the pools' idle memory or none, so that it goes in few rounds, in which neighbouring pages
+// share a system call.
+static size_t deferred_bytes(void) {
+    size_t idle = relaxed_load(&footprint.idle[IDLE_IN_POOLS]);
+    return relaxed_load(&policy.scatter) && idle <= SCATTERED_FACTOR * footprint_used() ? idle : 0;
+}
+
 static size_t allowance(void) {
     size_t kept = option_get(OPTION_KEEP);
     switch (option_get(OPTION_RELEASE)) {
@@ -79,19 +87,15 @@ static size_t allowance(void) {
     default:
         break;
     }
-    size_t used = footprint_used();
-    size_t deferred =
-        relaxed_load(&policy.scattered)
-            ? min_size(relaxed_load(&footprint.idle[IDLE_IN_POOLS]), SCATTERED_FACTOR * used)
-            : 0;
     // A program that is shedding a heap may be about to stop calling.
-    return kept + (is_shedding() ? 0 : ALLOWANCE_BASE) + used / ALLOWANCE_DIVISOR + deferred +
+    return kept + (is_shedding() ? 0 : ALLOWANCE_BASE) + footprint_used() / ALLOWANCE_DIVISOR +
            relaxed_load(&policy.learned);
 }
 
 void release_note_scattered(bool scattered) {
-    if (scattered != relaxed_load(&policy.scattered)) {
-        relaxed_store(&policy.scattered, scattered);
+    size_t votes = relaxed_load(&policy.scatter);
+    if (scattered ? votes < SCATTER_MAX : votes > 0) {
+        relaxed_store(&policy.scatter, scattered ? votes + 1 : votes - 1);
     }
 }
 
@@ -109,13 +113,18 @@ static void release_idle(size_t bytes) {
     }
 }
 
+static size_t undeferred_idle(void) {
+    return sub_or_zero(footprint_idle(),
+                       option_get(OPTION_RELEASE) == RELEASE_AUTO ? deferred_bytes() : 0);
+}
+
 bool release_step(size_t bytes) {
     learn_from_refaults();
-    size_t excess = sub_or_zero(footprint_idle(), allowance());
+    size_t excess = sub_or_zero(undeferred_idle(), allowance());
     if (excess) {
         release_idle(min_size(excess, bytes));
     }
-    return footprint_idle() > allowance();
+    return undeferred_idle() > allowance();
 }
 
 bool release_is_under_way(void) {
@@ -210,8 +219,9 @@ struct release_news release_tend(void) {
         decay_try(news.time / EPOCH_MS);
     }
     size_t allowed = allowance();
-    if (unlikely(footprint_idle() > allowed)) {
-        release_idle(sub_or_zero(footprint_idle(), allowed / 4 * 3));
+    size_t idle = undeferred_idle();
+    if (unlikely(idle > allowed)) {
+        release_idle(idle - allowed / 4 * 3);
         news.heap_shrank = option_get(OPTION_RELEASE) == RELEASE_AUTO && release_is_under_way();
         if (news.heap_shrank) {
             recyclers_drain(true);
