@@ -6,11 +6,11 @@
 #include "depot.h"
 #include "footprint.h"
 #include "options.h"
-
 #include "record.h"
 #include "recycler.h"
 
 #define WINDOW_EPOCHS 6
+#define WINDOWS_AHEAD 4
 #define ALLOWANCE_BASE (8 * MIB)
 #define SHEDDING_MIN (8 * MIB)
 // A swing that was seen in part is likely bigger, and each lesson costs faults.
@@ -153,7 +153,9 @@ static size_t window_advance(enum idle_kind kind, uint64_t before, uint64_t now)
     for (size_t index = 0; index < WINDOW_EPOCHS; index++) {
         stale = min_size(stale, past[index]);
     }
-    return stale;
+    // Idle memory that is being used up will be gone soon enough.
+    size_t used_up = sub_or_zero(past[now % WINDOW_EPOCHS], idle);
+    return sub_or_zero(stale, WINDOWS_AHEAD * used_up);
 }
 
 static void decay_run(uint64_t before, uint64_t now) {
