@@ -3,6 +3,7 @@
 #include "cache_upkeep.h"
 #include "footprint.h"
 
+#define CAPACITY_MAX_COOL MIB
 #define CAPACITY_MAX (10 * MIB)
 #define CAPACITY_HEAP_DIVISOR 8
 // At this rate a trip to the span heap for each block would take a tenth of the thread's time.
@@ -34,9 +35,9 @@ static void note_empty(struct cache *cache, size_t size) {
         return;
     }
     spans->turned_away = sub_or_zero(spans->turned_away, size);
-    if (spans->capacity + size <=
-            max_size(CAPACITY_MAX, footprint_used() / CAPACITY_HEAP_DIVISOR) &&
-        budget_allows(cache, size)) {
+    size_t most = spans->is_hot ? max_size(CAPACITY_MAX, footprint_used() / CAPACITY_HEAP_DIVISOR)
+                                : CAPACITY_MAX_COOL;
+    if (spans->capacity + size <= most && budget_allows(cache, size)) {
         spans->capacity += size;
         budget_adjust(cache, size);
     }

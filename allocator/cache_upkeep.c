@@ -1,6 +1,7 @@
 #include "cache_upkeep.h"
 
 #include "footprint.h"
+#include "peak_guard.h"
 
 // A busy thread ticks this seldom. One that allocates slowly ticks every time.
 #define TICK_INTERVAL_MAX 512U
@@ -46,6 +47,8 @@ static void watch_idle_memory(struct cache *cache) {
 
 void cache_upkeep(struct cache *cache) {
     struct release_news news = release_tend();
+    // Pools grow too, when their released pages are used again.
+    peak_guard(false);
     if (!cache) {
         return;
     }

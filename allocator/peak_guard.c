@@ -17,8 +17,8 @@
 static _Atomic size_t ceiling;
 static _Atomic uint64_t paid_until;
 
-static size_t spare(enum idle_kind kind) {
-    size_t tolerated = IDLE_TOLERATED + footprint_used() / IDLE_TOLERATED_DIVISOR;
+static size_t spare(enum idle_kind kind, size_t also_tolerated) {
+    size_t tolerated = also_tolerated + IDLE_TOLERATED + footprint_used() / IDLE_TOLERATED_DIVISOR;
     size_t idle = relaxed_load(&footprint.idle[kind]);
     return idle > tolerated ? idle - tolerated / 2 : 0;
 }
@@ -43,13 +43,15 @@ static void release_while_affordable(size_t (*release)(size_t bytes), size_t byt
 void peak_guard(bool spans_did_not_fit) {
     size_t excess = sub_or_zero(relaxed_load(&footprint.resident), relaxed_load(&ceiling));
     if (excess) {
-        size_t of_spans = spans_did_not_fit ? min_size(spare(IDLE_IN_SPANS), excess) : 0;
+        // A small block may be the first on a huge page, whose rest is about to be used.
+        size_t of_spans = min_size(spare(IDLE_IN_SPANS, spans_did_not_fit ? 0 : 2 * HUGE_PAGE_SIZE),
+                                   max_size(excess, STEP));
         release_while_affordable(span_release, of_spans);
-        if (spare(IDLE_IN_POOLS)) {
+        if (spare(IDLE_IN_POOLS, 0)) {
             depots_drop_empty_pools(1);
         }
-        release_while_affordable(depots_release,
-                                 min_size(spare(IDLE_IN_POOLS), max_size(excess, STEP) - of_spans));
+        release_while_affordable(
+            depots_release, min_size(spare(IDLE_IN_POOLS, 0), max_size(excess, STEP) - of_spans));
         peak_raise(&ceiling, relaxed_load(&footprint.resident));
     }
 }

@@ -4,6 +4,6 @@
 
 #include "base.h"
 
-// Call with no lock held, after the heap has grown and before the new pages are touched. Idle pages
-// of pools are released; those of spans too if none of them could hold the new block.
+// Call with no lock held, after the heap has grown and before the new pages are touched. Idle spans
+// are spared more unless they were too small for the new block.
 void peak_guard(bool spans_did_not_fit);
