@@ -1,6 +1,7 @@
 #include "os.h"
 
 #include "os_syscall.h"
+#include "valgrind.h"
 
 #include <linux/futex.h>
 #include <string.h>
@@ -162,8 +163,12 @@ bool os_advise_huge(struct range range, bool wanted) {
 }
 
 bool os_word_is_written(uintptr_t address) {
+    VALGRIND_DISABLE_ERROR_REPORTING; // the word may be one that an arena has forbidden
     // Requeues no waiter, after the kernel has compared the word with zero.
-    return os_syscall(SYS_futex, address, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, address, 0) == -EAGAIN;
+    bool written =
+        os_syscall(SYS_futex, address, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, address, 0) == -EAGAIN;
+    VALGRIND_ENABLE_ERROR_REPORTING;
+    return written;
 }
 
 void os_wait(_Atomic uint32_t *word, uint32_t while_value) {

@@ -24,7 +24,5 @@ INLINE void checker_forbid(struct range range) {
     }
 }
 
-// As bnd_aligned_alloc. The heap may sample earlier blocks, which Valgrind would report.
-void *checker_alloc(size_t alignment, size_t size);
 // Frees a block of which parts are forbidden. The heap knows nothing of checkers.
 void checker_free(void *block, size_t size);

@@ -66,7 +66,7 @@ static chunk *spares_take(bnd_arena *arena, size_t least, size_t most) {
 }
 
 static chunk *chunk_create(size_t size) {
-    chunk *self = checker_alloc(MIN_ALIGNMENT, size);
+    chunk *self = bnd_malloc(size);
     if (self) {
         self->size = size;
         checker_forbid(chunk_space(self));

@@ -45,7 +45,7 @@ bnd_stack *bnd_stack_create(size_t capacity) {
         return request_refuse(ENOMEM);
     }
     capacity = align_up(capacity, BND_PRIVATE_GRAIN);
-    bnd_stack *stack = checker_alloc(MIN_ALIGNMENT, sizeof *stack + capacity);
+    bnd_stack *stack = bnd_malloc(sizeof *stack + capacity);
     if (!stack) {
         return NULL;
     }

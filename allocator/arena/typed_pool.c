@@ -35,7 +35,7 @@ bool bnd_private_pool_grow(bnd_private_pool *pool, size_t size, size_t alignment
     size_t reach = bnd_private_pool_reach(size);
     size_t first = bnd_private_pool_first(size, alignment);
     size_t slots = (reach - first) / size;
-    block *self = checker_alloc(reach, reach);
+    block *self = bnd_aligned_alloc(reach, reach);
     if (!self) {
         return false;
     }
