@@ -1,5 +1,5 @@
-// The IDs of counted values. The last release gives the ticket back under the lock that a pin holds,
-// so a pin never touches a value that has been freed.
+// The IDs of counted values. The last release gives the ticket back under the lock that a pin
+// holds, so a pin never touches a value that has been freed.
 #include "objects/tickets.h"
 
 #include <binned/ownership.h>

@@ -5,6 +5,9 @@
 #include <signal.h>
 
 #define PROGRAM BUILD_DIR "/tests/ownership-"
+#define INCLUDES                                                                         \
+    " -I" SOURCE_DIR "/allocator/include -I" SOURCE_DIR "/objects/include -I" SOURCE_DIR \
+    "/gc/include "
 
 // ThreadSanitizer cannot cope with as much address randomisation as newer kernels use.
 static void race(const char *program) {
@@ -54,8 +57,8 @@ static int compile(const char *statement) {
     return shell("echo 'typedef struct { int x; } A; typedef struct { int x; } B;"
                  "BND_SHARED_TYPE(A); BND_SHARED_TYPE(B); void end_b(B *);"
                  "void f(A_shared a, A_weak weak, A_nonnull sure, B *b) { %s; }' | " C_COMPILER
-                 " -Werror -fsyntax-only -x c -I" SOURCE_DIR "/allocator/include -I" SOURCE_DIR
-                 "/objects/include -include binned/ownership.h -include binned/arena.h -",
+                 " -Werror -fsyntax-only -x c" INCLUDES
+                 "-include binned/ownership.h -include binned/arena.h -",
                  statement)
         .status;
 }
@@ -75,4 +78,30 @@ Test(types, keep_mistakes_from_compiling) {
     for (size_t index = 0; index < sizeof mistakes / sizeof *mistakes; index++) {
         cr_expect_neq(compile(mistakes[index]), 0, "%s", mistakes[index]);
     }
+}
+
+static const char *example_output(const char *name) {
+    struct shell_result run =
+        shell(C_COMPILER " -std=c11 -Wall -Wextra -Werror" INCLUDES SOURCE_DIR
+                         "/docs/examples/%s.c " BUILD_DIR "/libbinned-objects.a " BUILD_DIR
+                         "/libbinned.a && BINNED_LIST_ALIVE=on ./a.out",
+              name);
+    cr_assert(run.status == 0 && !*run.err, "%s", run.err);
+    return run.out;
+}
+
+Test(examples, print_what_they_promise) {
+    cr_assert_str_eq(example_output("arenas"),
+                     "primes: 2 3 5 7 11 13 17 19\n"
+                     "a guess takes the arena to 8032 bytes, and undoing it to 32\n"
+                     "unpacked the cave\n976 bytes of the budget are left\n"
+                     "frame 1 follows nothing\nframe 2 follows frame 1\nframe 3 follows frame 2\n"
+                     "sparks: 3\nsparks: 2\nsparks: 1\nscores run from 1 to 100000\n");
+    cr_assert_str_eq(example_output("ownership"),
+                     "drawing grass, which has 2 owners\nthe cache has grass\nunloading grass\n"
+                     "the cache has nothing\nthe log holds 8 bytes\nuploading 12 triangles\n"
+                     "the ID finds its mesh\nunloading 12 triangles\nthe ID finds nothing\n");
+    cr_assert_str_eq(example_output("shared_and_collected"),
+                     "the creak has 2 owners\nthe door stands\nthe creak has 1 owner\n"
+                     "the creak is unloaded\nthe door is gone\n");
 }

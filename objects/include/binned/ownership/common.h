@@ -5,6 +5,7 @@
 #include <assert.h>
 #include <binned/macros.h>
 #include <binned/malloc.h>
+#include <binned/ownership/sanitizer.h>
 #include <stdint.h>
 
 // Declares a variable that is released when its block ends:
@@ -60,21 +61,6 @@ enum { BND_PRIVATE_WEAK = 1 << 2, BND_PRIVATE_NONNULL = 1 << 3 };
 
 // NOLINTEND(bugprone-macro-parentheses)
 
-// ThreadSanitizer cannot see how the library passes a freed block to another thread.
-#if defined(__SANITIZE_THREAD__)
-#define BND_PRIVATE_THREAD_SANITIZER
-#elif defined(__has_feature)
-#if __has_feature(thread_sanitizer)
-#define BND_PRIVATE_THREAD_SANITIZER
-#endif
-#endif
-#ifdef BND_PRIVATE_THREAD_SANITIZER
-#include <sanitizer/tsan_interface.h>
-#define BND_PRIVATE_HEAP_EDGE(side) __tsan_##side(&bnd_private_census)
-#else
-#define BND_PRIVATE_HEAP_EDGE(side) (void)0
-#endif
-
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -111,15 +97,20 @@ BND_PRIVATE_INLINE void bnd_private_died(const void *key) {
 }
 
 BND_PRIVATE_INLINE void *bnd_private_block_alloc(size_t size, size_t alignment) {
-    void *block = alignment <= __alignof__(max_align_t) ? bnd_malloc(size)
-                                                        : bnd_aligned_alloc(alignment, size);
-    BND_PRIVATE_HEAP_EDGE(acquire);
+    const size_t malloc_alignment = 16;
+    bnd_private_heap_enter();
+    void *block =
+        alignment <= malloc_alignment ? bnd_malloc(size) : bnd_aligned_alloc(alignment, size);
+    bnd_private_heap_leave();
+    bnd_private_heap_acquire();
     return block;
 }
 
 BND_PRIVATE_INLINE void bnd_private_block_free(void *block) {
-    BND_PRIVATE_HEAP_EDGE(release);
+    bnd_private_heap_release();
+    bnd_private_heap_enter();
     bnd_free(block);
+    bnd_private_heap_leave();
 }
 
 #ifdef __cplusplus

@@ -114,7 +114,8 @@ __attribute__((noinline, unused)) static void bnd_private_counted_end(bnd_privat
 
 BND_PRIVATE_INLINE void bnd_private_counted_release(const bnd_private_counted *value) {
     bnd_private_counted *own = (bnd_private_counted *)value;
-    if (own && bnd_private_count_release(&own->counts, BND_PRIVATE_SOLE_COUNT, true)) {
+    if (own && (bnd_private_count_drop_sole(&own->counts, BND_PRIVATE_SOLE_COUNT, true) ||
+                bnd_private_count_step(&own->counts, BND_PRIVATE_LOW, -1, true))) {
         bnd_private_counted_end(own);
     }
 }

@@ -78,15 +78,15 @@ BND_PRIVATE_INLINE bool bnd_private_count_pin(bnd_private_counts *counts, bool s
     return false;
 }
 
-// Drops a strong reference, and returns whether it was the last. `sole` is what the counts are
-// when nobody else has a reference of any kind.
-BND_PRIVATE_INLINE bool bnd_private_count_release(bnd_private_counts *counts,
-                                                  bnd_private_counts sole, bool shared) {
-    if (shared && bnd_private_counts_read(counts, shared) == sole) {
-        *counts = sole - 1;
-        return true;
+// Drops a strong reference, with no atomic operation, if nobody else has one of any kind. The
+// counts are then `sole`.
+BND_PRIVATE_INLINE bool bnd_private_count_drop_sole(bnd_private_counts *counts,
+                                                    bnd_private_counts sole, bool shared) {
+    if (bnd_private_counts_read(counts, shared) != sole) {
+        return false;
     }
-    return bnd_private_count_step(counts, BND_PRIVATE_LOW, -1, shared);
+    *counts = sole - 1;
+    return true;
 }
 
 // For the moment at which it is read.

@@ -36,7 +36,8 @@
 // Another reference of the same type.
 #define bnd_shared_copy(pointer) BND_PRIVATE_SHARED_CONVERT(pointer, own, BND_PRIVATE_FRESH)
 // Takes a pointer's address, drops its reference and leaves it empty.
-#define bnd_shared_release(owner) BND_PRIVATE_SHARED_RELEASE(owner, BND_PRIVATE_FRESH)
+#define bnd_shared_release(owner) \
+    BND_PRIVATE_SHARED_RELEASE(owner, BND_PRIVATE_FRESH, BND_PRIVATE_FRESH, BND_PRIVATE_FRESH)
 // A new Type_weak.
 #define bnd_shared_weak(pointer) BND_PRIVATE_SHARED_CONVERT(pointer, weak, BND_PRIVATE_FRESH)
 // A new Type_shared, which is empty if the value has died. Safe against the last release.
@@ -93,15 +94,20 @@
         bnd_shared_release(owner);                                   \
     }
 
-#define BND_PRIVATE_SHARED_OPEN(pointer) \
-    bnd_private_shared_of((pointer).bnd_value, (pointer).bnd_block)
+// Gives a bnd_private_shared the type `Pointer`.
+#define BND_PRIVATE_TYPED(Pointer, untyped) \
+    BND_PRIVATE_TYPED_AS(Pointer, untyped, BND_PRIVATE_FRESH, BND_PRIVATE_FRESH)
 
-#define BND_PRIVATE_SHARED_WRAP(Pointer, plain, wrapped)            \
-    Pointer wrapped;                                                \
-    wrapped.bnd_value = (__typeof__(wrapped.bnd_value))plain.value; \
-    wrapped.bnd_block = plain.block;                                \
-    wrapped
+#define BND_PRIVATE_TYPED_AS(Pointer, untyped, plain, typed)        \
+    __extension__({                                                 \
+        bnd_private_shared plain = untyped;                         \
+        Pointer typed;                                              \
+        typed.bnd_value = (__typeof__(typed.bnd_value))plain.value; \
+        typed.bnd_block = plain.block;                              \
+        typed;                                                      \
+    })
 
+// The address of a value's BND_SELF, or NULL if its type has none.
 #define BND_PRIVATE_SELF_OF(Type, value)                                              \
     (Type##_bnd_flags & (int)BND_FROM_THIS                                            \
          ? &((BND_PRIVATE_TYPE_IF((Type##_bnd_flags & (int)BND_FROM_THIS) != 0, Type, \
@@ -120,50 +126,49 @@
         } else if (BND_PRIVATE_TRAITS(*(Type##_##kind *)0) & BND_PRIVATE_NONNULL) {        \
             bnd_private_owner_fail("out of memory", BND_PRIVATE_ORIGIN("shared", Type));   \
         }                                                                                  \
-        BND_PRIVATE_SHARED_WRAP(Type##_##kind, made, BND_PRIVATE_JOIN(made, _typed));      \
+        BND_PRIVATE_TYPED(Type##_##kind, made);                                            \
     })
 
-#define BND_PRIVATE_SHARED_ADOPT(Type, pointer, deleter, value, end)                              \
-    __extension__({                                                                               \
-        Type *value = (pointer);                                                                  \
-        BND_PRIVATE_AUTO end = &*(deleter);                                                       \
-        (void)sizeof(end(value), 0); /* NOLINT(bugprone-sizeof-expression) */                     \
-        bnd_private_shared BND_PRIVATE_JOIN(value, _plain) = bnd_private_shared_adopt(            \
-            value, (bnd_private_deleter *)(void (*)(void))end,                                    \
-            value ? BND_PRIVATE_SELF_OF(Type, value) : NULL, BND_PRIVATE_ORIGIN("shared", Type)); \
-        BND_PRIVATE_SHARED_WRAP(Type##_shared, BND_PRIVATE_JOIN(value, _plain),                   \
-                                BND_PRIVATE_JOIN(value, _typed));                                 \
-    })
-
-#define BND_PRIVATE_SHARED_CONVERT(pointer, kind, from)                                         \
+#define BND_PRIVATE_SHARED_ADOPT(Type, pointer, deleter, value, end)                            \
     __extension__({                                                                             \
-        BND_PRIVATE_AUTO from = (pointer);                                                      \
-        bnd_private_shared BND_PRIVATE_JOIN(from, _plain) =                                     \
-            bnd_private_shared_convert(BND_PRIVATE_SHARED_OPEN(from), BND_PRIVATE_TRAITS(from), \
-                                       BND_PRIVATE_TRAITS(*from.bnd_##kind), BND_PRIVATE_SITE); \
-        BND_PRIVATE_SHARED_WRAP(__typeof__(*from.bnd_##kind), BND_PRIVATE_JOIN(from, _plain),   \
-                                BND_PRIVATE_JOIN(from, _typed));                                \
+        Type *value = (pointer);                                                                \
+        BND_PRIVATE_AUTO end = &*(deleter);                                                     \
+        (void)(0 && (end(value), 0)); /* checks the deleter's type */                           \
+        BND_PRIVATE_TYPED(Type##_shared, bnd_private_shared_adopt(                              \
+                                             value, (bnd_private_deleter *)(void (*)(void))end, \
+                                             value ? BND_PRIVATE_SELF_OF(Type, value) : NULL,   \
+                                             BND_PRIVATE_ORIGIN("shared", Type)));              \
+    })
+
+#define BND_PRIVATE_SHARED_CONVERT(pointer, kind, from)                                          \
+    __extension__({                                                                              \
+        BND_PRIVATE_AUTO from = (pointer);                                                       \
+        BND_PRIVATE_TYPED(                                                                       \
+            __typeof__(*from.bnd_##kind),                                                        \
+            bnd_private_shared_convert(bnd_private_shared_of(from.bnd_value, from.bnd_block),    \
+                                       BND_PRIVATE_TRAITS(from),                                 \
+                                       BND_PRIVATE_TRAITS(*from.bnd_##kind), BND_PRIVATE_SITE)); \
     })
 
 // Emptied first, since the owner may lie inside the value that dies.
-#define BND_PRIVATE_SHARED_RELEASE(owner, from)                                                \
-    __extension__({                                                                            \
-        BND_PRIVATE_AUTO from = (owner);                                                       \
-        bnd_private_shared BND_PRIVATE_JOIN(from, _plain) = BND_PRIVATE_SHARED_OPEN(*from);    \
-        from->bnd_value = NULL;                                                                \
-        from->bnd_block = NULL;                                                                \
-        bnd_private_shared_release(BND_PRIVATE_JOIN(from, _plain), BND_PRIVATE_TRAITS(*from)); \
+#define BND_PRIVATE_SHARED_RELEASE(owner, from, value, block)                \
+    __extension__({                                                          \
+        BND_PRIVATE_AUTO from = (owner);                                     \
+        void *value = (void *)from->bnd_value;                               \
+        bnd_private_shared_block *block = from->bnd_block;                   \
+        from->bnd_value = NULL;                                              \
+        from->bnd_block = NULL;                                              \
+        bnd_private_shared_release(value, block, BND_PRIVATE_TRAITS(*from)); \
     })
 
-#define BND_PRIVATE_SHARED_FROM_THIS(Type, pointer, value)                                 \
-    __extension__({                                                                        \
-        static_assert(Type##_bnd_flags & (int)BND_FROM_THIS,                               \
-                      "declare the type with BND_FROM_THIS");                              \
-        const Type *value = (pointer);                                                     \
-        bnd_private_shared BND_PRIVATE_JOIN(value, _plain) = bnd_private_shared_from_this( \
-            value, value ? &value->bnd_self : NULL, Type##_bnd_flags);                     \
-        BND_PRIVATE_SHARED_WRAP(Type##_shared, BND_PRIVATE_JOIN(value, _plain),            \
-                                BND_PRIVATE_JOIN(value, _typed));                          \
+#define BND_PRIVATE_SHARED_FROM_THIS(Type, pointer, value)                                     \
+    __extension__({                                                                            \
+        static_assert(Type##_bnd_flags & (int)BND_FROM_THIS,                                   \
+                      "declare the type with BND_FROM_THIS");                                  \
+        const Type *value = (pointer);                                                         \
+        BND_PRIVATE_TYPED(Type##_shared,                                                       \
+                          bnd_private_shared_from_this(value, value ? &value->bnd_self : NULL, \
+                                                       Type##_bnd_flags));                     \
     })
 
 // NOLINTEND(bugprone-macro-parentheses)

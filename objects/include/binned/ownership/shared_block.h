@@ -39,6 +39,11 @@ typedef struct bnd_private_with_self {
     bnd_private_shared bnd_self;
 } bnd_private_with_self;
 
+// The lowest bit of `block` flags an atomic strong pointer that was copied or pinned. That is
+// seldom the sole owner, so its release skips the look that would fetch a contended cache line once
+// more.
+enum { BND_PRIVATE_COPIED = 1 };
+
 #define BND_PRIVATE_ONLY_WEAK (1ULL << BND_PRIVATE_HIGH)
 #define BND_PRIVATE_SOLE_SHARE (BND_PRIVATE_ONLY_WEAK + 1)
 
@@ -48,6 +53,15 @@ BND_PRIVATE_INLINE bnd_private_shared bnd_private_shared_of(const void *value,
                                                             bnd_private_shared_block *block) {
     bnd_private_shared pointer = {(void *)value, block};
     return pointer;
+}
+
+BND_PRIVATE_INLINE uintptr_t bnd_private_copy_flag(unsigned traits) {
+    return traits & BND_SINGLE_THREAD || traits & BND_PRIVATE_WEAK ? 0 : BND_PRIVATE_COPIED;
+}
+
+BND_PRIVATE_INLINE bnd_private_shared_block *
+bnd_private_unflagged(const bnd_private_shared_block *block, unsigned traits) {
+    return (bnd_private_shared_block *)((uintptr_t)block & ~bnd_private_copy_flag(traits));
 }
 
 BND_PRIVATE_INLINE bnd_private_shared bnd_private_shared_make(size_t size, size_t alignment,
@@ -96,13 +110,14 @@ BND_PRIVATE_INLINE bnd_private_shared bnd_private_shared_convert(bnd_private_sha
                                                                  const char *site) {
     bool shared = !(from & BND_SINGLE_THREAD);
     if (BND_PRIVATE_LIKELY(pointer.block)) {
+        bnd_private_shared_block *block = bnd_private_unflagged(pointer.block, from);
+        pointer.block = (bnd_private_shared_block *)((uintptr_t)block | bnd_private_copy_flag(to));
         if (to & BND_PRIVATE_WEAK || !(from & BND_PRIVATE_WEAK)) {
-            bnd_private_count_step(&pointer.block->counts,
-                                   to & BND_PRIVATE_WEAK ? BND_PRIVATE_HIGH : BND_PRIVATE_LOW, 1,
-                                   shared);
+            bnd_private_half half = to & BND_PRIVATE_WEAK ? BND_PRIVATE_HIGH : BND_PRIVATE_LOW;
+            bnd_private_count_step(&block->counts, half, 1, shared);
             return pointer;
         }
-        if (BND_PRIVATE_LIKELY(bnd_private_count_pin(&pointer.block->counts, shared))) {
+        if (BND_PRIVATE_LIKELY(bnd_private_count_pin(&block->counts, shared))) {
             return pointer;
         }
     }
@@ -129,45 +144,46 @@ BND_PRIVATE_INLINE void bnd_private_shared_release_weak(bnd_private_shared_block
 }
 
 // Once for each file, not at each release; and not in the library, so that sanitizers see it.
-__attribute__((noinline, unused)) static void bnd_private_shared_end(bnd_private_shared dead,
-                                                                     bool shared) {
-    bnd_private_died(dead.block);
-    if (dead.block->ending) {
-        dead.block->ending(dead);
+// Given a struct, gcc would load the caller's pointer as a vector, which stalls if it is fresh.
+__attribute__((noinline, unused)) static void
+bnd_private_shared_end(bnd_private_shared_block *block, bool shared, void *value) {
+    bnd_private_died(block);
+    if (block->ending) {
+        block->ending(bnd_private_shared_of(value, block));
     }
-    if (BND_PRIVATE_LIKELY(bnd_private_counts_read(&dead.block->counts, true) ==
+    if (BND_PRIVATE_LIKELY(bnd_private_counts_read(&block->counts, true) ==
                            BND_PRIVATE_ONLY_WEAK)) {
-        dead.block->counts = 0;
-        bnd_private_block_free(dead.block);
+        bnd_private_block_free(block);
     } else {
-        bnd_private_shared_release_weak(dead.block, shared);
+        bnd_private_shared_release_weak(block, shared);
     }
 }
 
-// Whether the block of a value that has just died can be freed with nothing else done.
-BND_PRIVATE_INLINE bool bnd_private_shared_is_plain(const bnd_private_shared_block *block) {
-    return !block->ending && !bnd_private_census_is_open() &&
-           bnd_private_counts_read(&block->counts, true) == BND_PRIVATE_ONLY_WEAK;
-}
-
-BND_PRIVATE_INLINE void bnd_private_shared_release(bnd_private_shared pointer, unsigned traits) {
+BND_PRIVATE_INLINE void bnd_private_shared_release(void *value, bnd_private_shared_block *block,
+                                                   unsigned traits) {
     bool shared = !(traits & BND_SINGLE_THREAD);
-    if (!pointer.block) {
+    if (!block) {
         return;
     }
     if (traits & BND_PRIVATE_WEAK) {
-        bnd_private_shared_release_weak(pointer.block, shared);
-    } else if (bnd_private_count_release(&pointer.block->counts, BND_PRIVATE_SOLE_SHARE, shared)) {
-        if (BND_PRIVATE_LIKELY(bnd_private_shared_is_plain(pointer.block))) {
-            bnd_private_block_free(pointer.block);
-        } else {
-            bnd_private_shared_end(pointer, shared);
-        }
+        bnd_private_shared_release_weak(block, shared);
+        return;
+    }
+    bool was_copied = (uintptr_t)block & bnd_private_copy_flag(traits);
+    bool was_sole =
+        !was_copied && bnd_private_count_drop_sole(&block->counts, BND_PRIVATE_SOLE_SHARE, shared);
+    if (was_sole && BND_PRIVATE_LIKELY(!block->ending && !bnd_private_census_is_open())) {
+        bnd_private_block_free(block);
+        return;
+    }
+    block = bnd_private_unflagged(block, traits);
+    if (was_sole || bnd_private_count_step(&block->counts, BND_PRIVATE_LOW, -1, shared)) {
+        bnd_private_shared_end(block, shared, value);
     }
 }
 
 BND_PRIVATE_INLINE uint32_t bnd_private_shared_count(const bnd_private_shared_block *block) {
-    return block ? bnd_private_count_strong(&block->counts) : 0;
+    return block ? bnd_private_count_strong(&bnd_private_unflagged(block, 0)->counts) : 0;
 }
 
 #ifdef __cplusplus

@@ -34,7 +34,7 @@
     BND_PRIVATE_INLINE void Owner##_bnd_end(Owner *bnd_owner) {                           \
         Type *bnd_value = Owner##_bnd_take(bnd_owner);                                    \
         if (bnd_value) {                                                                  \
-            BND_PRIVATE_HEAP_EDGE(release);                                               \
+            bnd_private_heap_release();                                                   \
             deleter(bnd_value);                                                           \
         }                                                                                 \
     }                                                                                     \
