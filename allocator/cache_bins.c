@@ -14,7 +14,7 @@
 #define BATCH_MAX 255
 // One that does both by turns grows on, until the swings fit in it.
 #define BIN_BYTES_MAX MIB
-#define CAPACITY_MAX 4095
+#define CAPACITY_MAX 16383
 // A bin's first capacity is about this, whatever the budget says.
 #define FIRST_BYTES KIB
 #define FIRST_MAX 15
