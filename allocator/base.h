@@ -1,7 +1,7 @@
 // Sizes and small helpers that the whole allocator shares.
 //
-// Lock order: fork registration, stdio's list, cache registry, decay, recyclers, depots, span
-// heap, records. Only fork holds a depot's lock together with the span heap's.
+// Lock order: fork registration, stdio's list, the profiler's, cache registry, decay, recyclers,
+// depots, span heap, records. Only fork holds a depot's lock together with the span heap's.
 #pragma once
 
 #include <binned/private.h>

@@ -1,4 +1,5 @@
 ALLOCATOR_SOURCES := $(wildcard allocator/*.c)
+include allocator/profile/build.mk
 ALLOCATOR_OBJECTS := $(call objects,$(ALLOCATOR_SOURCES))
 # The compiler must not turn the allocator's code into calls of the allocator, nor part it from
 # the assembly that names it.

@@ -29,7 +29,7 @@ _Static_assert(sizeof(struct bin) == CACHE_LINE / 2, "a fast path touches one li
 
 // What is atomic here is so that statistics can read it.
 struct cache {
-    struct bin bins[CLASS_END];
+    struct bin bins[CLASS_WATCHED + 1];
     struct span_cache spans;
     size_t granted;     // bytes of capacity, from the process's budget
     size_t allocations; // roughly, from the countdowns
@@ -41,6 +41,10 @@ struct cache {
     size_t alert_idle;    // more idle memory than this brings the next ticks forward
     struct link link;     // in the registry
     const void *thread;   // the address of its owner's thread_cache
+
+    // For profile/sampler.c.
+    uint64_t samples_due; // a bit for each bin whose countdown runs out at a sample
+    unsigned span_countdown_aside;
 };
 
 // NULL until the thread's first slow path, and again once it has ended.

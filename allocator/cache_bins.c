@@ -89,6 +89,7 @@ static void bin_resize(struct cache *cache, size_t size_class, size_t capacity) 
     } else {
         relaxed_store(&bin->limit, 0);
         relaxed_store(&bin->top, 0);
+        bitmap_assign(&cache->samples_due, size_class, false);
     }
     bin->reciprocal = size_classes[size_class].reciprocal;
     budget_adjust(cache, (capacity - old_capacity) * size_class_size(size_class));

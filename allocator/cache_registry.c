@@ -1,11 +1,11 @@
 #include "cache_registry.h"
 
+#include "background.h"
 #include "cache_upkeep.h"
 #include "depot.h"
 #include "footprint.h"
 #include "process.h"
 #include "record.h"
-#include "release_thread.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -19,7 +19,6 @@
 #define SHARE_MIN (128 * KIB)
 // An ended thread's cache keeps its capacities, so that the next thread need not grow them again.
 #define SPARE_LIMIT 4
-#define REGISTRY_SLOTS 127
 #define SHARDS_MIN 4
 _Static_assert(sizeof(struct cache) <= RECORD_MAX, "a cache is one record");
 
@@ -33,10 +32,10 @@ static struct {
     _Atomic size_t shard_limit;
     _Atomic size_t threads;
     _Atomic size_t granted;
-    _Atomic size_t span_bytes_in_use; // of threads that have no cache any more
     size_t spare_count;
     struct cache *spares[SPARE_LIMIT];
 } registry;
+_Atomic size_t span_bytes_of_ended_threads;
 LARGE struct link *caches_by_thread[REGISTRY_SLOTS];
 
 bool budget_allows(const struct cache *cache, size_t bytes) {
@@ -66,7 +65,7 @@ void budget_adjust(struct cache *cache, size_t change) {
 }
 
 void caches_count_span_bytes_slow(size_t change) {
-    relaxed_add(&registry.span_bytes_in_use, change);
+    relaxed_add(&span_bytes_of_ended_threads, change);
 }
 
 size_t caches_thread_count(void) {
@@ -131,7 +130,7 @@ static void thread_ending(void *cache) {
         thread_has_ended = true;
         cache_retire(cache);
         release_tend();
-        release_thread_note_ending();
+        background_note_ending();
     }
 }
 
@@ -159,6 +158,7 @@ struct cache *cache_create(void) {
     if (thread_has_ended) {
         return NULL;
     }
+    process_look_ahead();
     process_start_heap();
     lock_acquire(&registry.lock);
     registry.has_key = registry.has_key || pthread_key_create(&registry.key, thread_ending) == 0;
@@ -190,17 +190,22 @@ void caches_drop_spares(void) {
     }
 }
 
+void cache_totals_add(struct cache_totals *totals, const struct cache *cache) {
+    for (size_t size_class = CLASS_FIRST; size_class < CLASS_END; size_class++) {
+        totals->blocks[size_class] += bin_count(&cache->bins[size_class]);
+    }
+    totals->cached_span_bytes += relaxed_load(&cache->spans.bytes);
+    totals->span_bytes_in_use += relaxed_load(&cache->spans.bytes_in_use);
+    totals->threads++;
+}
+
 void caches_count(struct cache_totals *totals) {
     lock_acquire(&registry.lock);
-    *totals = (struct cache_totals){.span_bytes_in_use = relaxed_load(&registry.span_bytes_in_use)};
+    *totals =
+        (struct cache_totals){.span_bytes_in_use = relaxed_load(&span_bytes_of_ended_threads)};
     for (size_t slot = 0; slot < REGISTRY_SLOTS; slot++) {
         for (struct link *link = caches_by_thread[slot]; link; link = link->next) {
-            const struct cache *cache = CONTAINER_OF(link, struct cache, link);
-            for (size_t size_class = CLASS_FIRST; size_class < CLASS_END; size_class++) {
-                totals->blocks[size_class] += bin_count(&cache->bins[size_class]);
-            }
-            totals->cached_span_bytes += relaxed_load(&cache->spans.bytes);
-            totals->span_bytes_in_use += relaxed_load(&cache->spans.bytes_in_use);
+            cache_totals_add(totals, CONTAINER_OF(link, struct cache, link));
         }
     }
     lock_release(&registry.lock);

@@ -3,6 +3,11 @@
 
 #include "cache.h"
 
+#define REGISTRY_SLOTS 127
+
+extern HIDDEN struct link *caches_by_thread[REGISTRY_SLOTS];
+extern HIDDEN _Atomic size_t span_bytes_of_ended_threads;
+
 struct cache *cache_create(void);
 
 // The calling thread's cache, or NULL if it is ending or there is no memory for one.
@@ -33,8 +38,10 @@ struct cache_totals {
     size_t blocks[CLASS_END];
     size_t cached_span_bytes;
     size_t span_bytes_in_use;
+    size_t threads;
 };
 
+void cache_totals_add(struct cache_totals *totals, const struct cache *cache);
 void caches_count(struct cache_totals *totals);
 size_t caches_thread_count(void);
 // Frees the empty caches that are kept for threads to come.

@@ -24,11 +24,12 @@ unsigned cache_next_countdown(struct cache *cache) {
     return cache->tick_interval;
 }
 
-static void tick_soon(struct cache *cache) {
+void cache_tick_soon(struct cache *cache) {
     for (size_t size_class = CLASS_FIRST; size_class < CLASS_END; size_class++) {
         _Atomic uint64_t *top = &cache->bins[size_class].top;
         relaxed_store(top, relaxed_load(top) & ~COUNTDOWN_MASK);
     }
+    cache->samples_due = 0;
     cache->spans.countdown = 0;
     cache->tick_interval = 0;
 }
@@ -37,7 +38,7 @@ static void tick_soon(struct cache *cache) {
 static void watch_idle_memory(struct cache *cache) {
     size_t idle = footprint_idle();
     if (idle > cache->alert_idle) {
-        tick_soon(cache);
+        cache_tick_soon(cache);
     }
     size_t alert = idle + idle / 4 + ALERT_STEP;
     if (idle > cache->alert_idle || alert < cache->alert_idle / 2) {

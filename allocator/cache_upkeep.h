@@ -9,5 +9,7 @@
 void cache_upkeep(struct cache *cache);
 // How many allocations to let pass before the next tick.
 unsigned cache_next_countdown(struct cache *cache);
+// Clears every countdown.
+void cache_tick_soon(struct cache *cache);
 // Asks every thread to empty its cache in its next slow path.
 void caches_request_flush(void);

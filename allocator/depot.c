@@ -20,10 +20,7 @@ LARGE struct depot depots[SHARD_LIMIT][CLASS_END];
 _Atomic unsigned shard_threads[SHARD_LIMIT];
 _Atomic size_t shards_used;
 
-LARGE struct {
-    _Atomic size_t now;
-    _Atomic size_t peak;
-} class_pools[CLASS_END];
+LARGE struct pool_count class_pools[CLASS_END];
 
 static unsigned shelf_for(const struct pool *pool) {
     const struct size_class *layout = &size_classes[pool->size_class];
@@ -145,6 +142,7 @@ static size_t take_from(struct depot *depot, struct pool *fresh, void **end, siz
         pool_attach(depot, fresh);
     }
     size_t taken = take_from_shelves(depot, end, count);
+    depot->refills += taken != 0;
     struct link *unused = NULL;
     if (fresh && fresh->shelf == SHELF_EMPTY) {
         pool_detach(depot, fresh, &unused);
@@ -224,6 +222,7 @@ static size_t give_to_one_shard(size_t size_class, void **blocks, size_t count,
     size_t kept = 0;
     size_t runs = 0;
     size_t idle_on_entry = depot_enter(depot);
+    depot->flushes++;
     for (size_t at = 0; at < count;) {
         struct pool *touched[POOLS_PER_SETTLING];
         size_t pools = 0;
@@ -314,18 +313,12 @@ size_t depots_release(size_t bytes) {
     return released;
 }
 
-struct class_totals depots_count(size_t size_class) {
-    struct class_totals totals = {.peak_pools = relaxed_load(&class_pools[size_class].peak)};
-    for (size_t shard = 0; shard < shard_count(); shard++) {
-        struct depot *depot = &depots[shard][size_class];
-        lock_acquire(&depot->lock);
-        totals.pools += depot->pools;
-        totals.taken_blocks +=
-            depot->pools * size_classes[size_class].blocks - relaxed_load(&depot->free_blocks);
-        totals.cold_bytes += depot->cold_bytes;
-        lock_release(&depot->lock);
-    }
-    return totals;
+void depot_watch_pool(struct pool *pool, bool is_watched) {
+    struct lock *lock = &depots[pool->shard][pool->size_class].lock;
+    lock_acquire(lock);
+    pool->is_watched = is_watched;
+    pool_tag(pool);
+    lock_release(lock);
 }
 
 void depots_visit_locks(lock_visitor *visit) {

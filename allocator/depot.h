@@ -19,9 +19,17 @@ struct depot {
     _Atomic size_t idle_bytes;
     size_t pools;
     size_t cold_bytes; // pages of its pools that are not resident
+    size_t refills;    // of caches, from it
+    size_t flushes;    // of caches, to it
+};
+
+struct pool_count {
+    _Atomic size_t now;
+    _Atomic size_t peak;
 };
 
 extern HIDDEN struct depot depots[SHARD_LIMIT][CLASS_END];
+extern HIDDEN struct pool_count class_pools[CLASS_END];
 // Threads in each shard, and how many shards have ever had one.
 extern HIDDEN _Atomic unsigned shard_threads[SHARD_LIMIT];
 extern HIDDEN _Atomic size_t shards_used;
@@ -37,6 +45,9 @@ struct depot_receipt {
 // Overwrites the array.
 struct depot_receipt depot_give(size_t size_class, void **blocks, size_t count);
 
+// For a pool in which the caller holds a block.
+void depot_watch_pool(struct pool *pool, bool is_watched);
+
 // Called once an epoch.
 void depots_age(void);
 // Turns empty pools into free spans, but for `kept` in each depot.
@@ -44,14 +55,6 @@ void depots_drop_empty_pools(unsigned kept);
 // Gives the OS about `bytes` of idle pages, and returns how many it did.
 size_t depots_release(size_t bytes);
 
-struct class_totals {
-    size_t pools;
-    size_t peak_pools;
-    size_t taken_blocks; // in use or cached
-    size_t cold_bytes;
-};
-
-struct class_totals depots_count(size_t size_class);
 void depots_visit_locks(lock_visitor *visit);
 
 INLINE size_t shard_count(void) {

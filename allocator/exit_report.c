@@ -52,7 +52,7 @@ static void write_file(void) {
     int file = -1;
     errno = EEXIST;
     for (int attempt = 0; file < 0 && errno == EEXIST && attempt < NAME_ATTEMPTS; attempt++) {
-        snprintf(name, sizeof name, "%s.%d%s%.0d", options_stats_path(), (int)getpid(),
+        snprintf(name, sizeof name, "%s.%d%s%.0d", options_path(OPTION_STATS_FILE), (int)getpid(),
                  attempt ? "." : "", attempt);
         file = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
     }

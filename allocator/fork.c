@@ -3,6 +3,7 @@
 #include "cache_registry.h"
 #include "depot.h"
 #include "exit_report.h"
+#include "profile/profile.h"
 #include "record.h"
 #include "recycler.h"
 #include "release.h"
@@ -28,14 +29,6 @@ static void visit_locks_below_registry(lock_visitor *visit) {
     record_visit_locks(visit);
 }
 
-static void acquire(struct lock *lock) {
-    lock_acquire(lock);
-}
-
-static void release(struct lock *lock) {
-    lock_release(lock);
-}
-
 void fork_prepare(void) {
     if (__libc_single_threaded) {
         return;
@@ -43,21 +36,23 @@ void fork_prepare(void) {
     lock_acquire(&fork_registration_lock);
     // fork takes this next, and its holder may be waiting for a stream whose user is in malloc.
     _IO_list_lock();
-    caches_visit_locks(acquire);
-    visit_locks_below_registry(acquire);
+    profile_fork_prepare();
+    caches_visit_locks(lock_acquire_visited);
+    visit_locks_below_registry(lock_acquire_visited);
     locks_held = true;
 }
 
-static void release_heap_locks(void) {
+static void release_heap_locks(bool in_child) {
     locks_held = false;
-    visit_locks_below_registry(release);
-    caches_visit_locks(release);
+    visit_locks_below_registry(lock_release_visited);
+    caches_visit_locks(lock_release_visited);
+    profile_fork_resume(in_child);
     lock_release(&fork_registration_lock);
 }
 
 void fork_resume_parent(void) {
     if (locks_held) {
-        release_heap_locks();
+        release_heap_locks(false);
         _IO_list_unlock();
     }
 }
@@ -65,11 +60,12 @@ void fork_resume_parent(void) {
 void fork_resume_child(void) {
     if (locks_held) {
         caches_forget_other_threads();
-        release_heap_locks();
+        release_heap_locks(true);
         span_recover_after_fork();
         _IO_list_resetlock();
     }
     exit_report_let_go_after_fork();
+    profile_restart_after_fork();
     release_thread_restart_after_fork();
 }
 

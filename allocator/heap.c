@@ -6,6 +6,7 @@
 #include "options.h"
 #include "pool.h"
 #include "process.h"
+#include "profile/sampler.h"
 #include "starter.h"
 
 #include <errno.h>
@@ -35,12 +36,16 @@ static void *out_of_memory(void) {
     return NULL;
 }
 
-static void *allocate_small(size_t size_class) {
+static void *allocate_small(size_t size_class, size_t size) {
     struct cache *cache = cache_own();
+    bool is_picked = sampler_is_on() && sampler_picks_small(cache, size_class);
     void *block = cache_allocate(cache, size_class);
     if (unlikely(!block)) {
         heap_trim();
         block = cache_allocate(cache, size_class);
+    }
+    if (sampler_is_on()) {
+        sampler_took_small(cache, size_class, block, size, is_picked);
     }
     return likely(block) ? block : out_of_memory();
 }
@@ -64,23 +69,32 @@ static void *allocate_span(size_t size, struct span_request request) {
     struct cache *cache = cache_own();
     request.use = SPAN_BLOCK;
     request.size = span_size_for(request.size);
+    if (sampler_is_on()) {
+        sampler_before_span(cache);
+    }
     struct span *span = cache_allocate_span(cache, &request);
     if (unlikely(!span)) {
         heap_trim();
         request.size = span_size_for(size);
-        if (!(span = span_take(&request))) {
-            return out_of_memory();
-        }
+        span = span_take(&request);
     }
-    return span_as_block(cache, span, size, request.dirty != NULL);
+    void *block = span ? span_as_block(cache, span, size, request.dirty != NULL) : out_of_memory();
+    if (sampler_is_on()) {
+        sampler_took_span(cache, block, size, span_size_for(size));
+    }
+    return block;
 }
 
 static NOINLINE void *malloc_slowly(size_t size) {
     if (size > SMALL_MAX) {
         return allocate_span(size, (struct span_request){.size = size});
     }
-    void *block = likely(thread_cache) ? NULL : starter_allocate(size_class_of(size));
-    return block ? block : allocate_small(size_class_of(size));
+    void *block = NULL;
+    if (unlikely(!thread_cache)) {
+        process_look_ahead();
+        block = starter_allocate(size_class_of(size));
+    }
+    return block ? block : allocate_small(size_class_of(size), size);
 }
 
 void *heap_malloc(size_t size) {
@@ -145,7 +159,7 @@ void *heap_aligned_alloc(size_t alignment, size_t size) {
         return allocate_span(size, (struct span_request){.size = size, .alignment = alignment});
     }
     void *block = cache_try_malloc(size_class_size(size_class));
-    return likely(block) ? block : allocate_small(size_class);
+    return likely(block) ? block : allocate_small(size_class, size);
 }
 
 size_t heap_good_size(size_t size, size_t alignment) {
@@ -161,6 +175,7 @@ struct identity {
     size_t size_class;
     struct span *span;
     bool in_starter; // besides a size class
+    bool is_watched; // the profiler may have recorded it
 };
 
 // Stops the program if the pointer is ours but not a live block.
@@ -168,17 +183,18 @@ INLINE struct identity identify(const void *block) {
     uintptr_t address = (uintptr_t)block;
     unsigned tag = map_tag(address);
     if (tag == TAG_SPANS) {
-        struct span *span = span_block_at(address);
-        if (likely(span)) {
-            return (struct identity){.span = span};
+        struct span *span = span_starting_at(address);
+        unsigned use = likely(span) ? relaxed_load(&span->use) : SPAN_INTERNAL;
+        if (likely(use == SPAN_BLOCK || use == SPAN_WATCHED)) {
+            return (struct identity){.span = span, .is_watched = use == SPAN_WATCHED};
         }
     } else if (tag_class(tag)) {
-        size_t size_class = tag_class(tag);
+        size_t size_class = pool_class_at(address, tag);
         uint32_t reciprocal = size_classes[size_class].reciprocal;
         if (likely(block_looks_live(block, tag, reciprocal)) ||
             (block_starts_at(address, reciprocal) && !*(const block_word *)block &&
              !pool_block_is_free(pool_of(address), address))) {
-            return (struct identity){.size_class = size_class};
+            return (struct identity){.size_class = size_class, .is_watched = tag_is_watched(tag)};
         }
     } else if (tag == TAG_FOREIGN || (tag == TAG_UNMAPPED && os_is_mapped(address))) {
         size_t size_class = starter_class_of(block);
@@ -189,6 +205,9 @@ INLINE struct identity identify(const void *block) {
 
 static NOINLINE void free_slowly(void *block) {
     struct identity identity = identify(block);
+    if (identity.is_watched && ledger_may_have((uintptr_t)block)) {
+        sampler_forget(block);
+    }
     if (unlikely(identity.in_starter)) {
         starter_free(block);
     } else if (identity.size_class) {
@@ -235,8 +254,8 @@ static NOINLINE size_t usable_size_slowly(const void *block) {
 }
 
 size_t heap_usable_size(const void *block) {
-    size_t size_class = tag_class(map_tag((uintptr_t)block));
-    return likely(size_class) ? size_class_size(size_class) : usable_size_slowly(block);
+    size_t size = size_class_size(tag_class(map_tag((uintptr_t)block)));
+    return likely(size) ? size : usable_size_slowly(block);
 }
 
 static void *move_block(void *to, void *from, size_t size) {
@@ -307,6 +326,12 @@ static NOINLINE void *realloc_span(struct span *span, size_t size) {
     return (void *)span->start;
 }
 
+static void *realloc_identified(void *block, size_t size) {
+    struct identity identity = identify(block);
+    return identity.span ? realloc_span(identity.span, size)
+                         : realloc_small(block, size_class_size(identity.size_class), size);
+}
+
 static NOINLINE void *realloc_slowly(void *block, size_t size) {
     if (!block) {
         return heap_malloc_inline(size);
@@ -316,6 +341,11 @@ static NOINLINE void *realloc_slowly(void *block, size_t size) {
         return NULL;
     }
     struct identity identity = identify(block);
+    if (unlikely(identity.is_watched || sampler_is_on()) &&
+        (identity.size_class || identity.span) &&
+        sampler_follows_realloc(identity.span, span_size_for(size))) {
+        return sampler_realloc(block, size, realloc_identified);
+    }
     if (identity.size_class) {
         return realloc_small(block, size_class_size(identity.size_class), size);
     }

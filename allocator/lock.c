@@ -11,7 +11,7 @@ static void spin_pause(void) {
 #endif
 }
 
-void lock_wait(struct lock *lock) {
+static void lock_await(struct lock *lock) {
     for (int spin = 0; spin < SPIN_LIMIT; spin++) {
         spin_pause();
         if (relaxed_load(&lock->state) == LOCK_FREE && lock_try(lock)) {
@@ -22,4 +22,17 @@ void lock_wait(struct lock *lock) {
            LOCK_FREE) {
         os_wait(&lock->state, LOCK_AWAITED);
     }
+}
+
+void lock_wait(struct lock *lock) {
+    lock_await(lock);
+    owner_add(&lock->waits, 1);
+}
+
+void lock_acquire_visited(struct lock *lock) {
+    lock_acquire(lock);
+}
+
+void lock_release_visited(struct lock *lock) {
+    lock_release(lock);
 }

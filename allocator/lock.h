@@ -7,6 +7,7 @@ enum { LOCK_FREE, LOCK_HELD, LOCK_AWAITED };
 
 struct lock {
     _Atomic uint32_t state;
+    _Atomic uint32_t waits; // how often it was found taken; counted by whoever then got it
 };
 
 void lock_wait(struct lock *lock);
@@ -32,3 +33,4 @@ INLINE void lock_release(struct lock *lock) {
 
 // Each module hands its locks to one of these, for fork.
 typedef void lock_visitor(struct lock *lock);
+lock_visitor lock_acquire_visited, lock_release_visited;

@@ -21,7 +21,7 @@ enum {
 };
 // A pool's state. Without it, some freed blocks are on released pages and have lost their keys.
 #define TAG_KEYS_WHOLE 1U
-_Static_assert(CLASS_END << CLASS_SHIFT <= UINT8_MAX, "a tag is one byte");
+_Static_assert(CLASS_WATCHED << CLASS_SHIFT <= UINT8_MAX, "a tag is one byte");
 
 // One bit per kernel page of a unit.
 typedef uint16_t page_mask;
@@ -68,6 +68,10 @@ INLINE unsigned map_tag(uintptr_t address) {
 // CLASS_NONE unless the tag is a pool's.
 INLINE size_t tag_class(unsigned tag) {
     return tag >> CLASS_SHIFT;
+}
+
+INLINE bool tag_is_watched(unsigned tag) {
+    return tag_class(tag) == CLASS_WATCHED;
 }
 
 // The rest are for addresses of ours.

@@ -1,7 +1,7 @@
 #include "misuse.h"
 
 #include "message.h"
-#include "span.h"
+#include "pool.h"
 
 uintptr_t misuse_secret;
 
@@ -33,8 +33,9 @@ void misuse_report(uintptr_t address) {
                      kind->describe(owner, (void *)address, buffer, sizeof buffer),
                      (void *)address);
     }
-    if (tag_class(tag) ? !block_starts_at(address, size_classes[tag_class(tag)].reciprocal)
-                       : inside_span_block(address)) {
+    size_t size_class = pool_class_at(address, tag);
+    if (size_class ? !block_starts_at(address, size_classes[size_class].reciprocal)
+                   : inside_span_block(address)) {
         misuse_inside_block(address);
     }
     misuse_double_free(address);

@@ -1,6 +1,7 @@
 // No <ctype.h> or strtod: they follow the locale, and may not be ready when malloc first runs.
 #include "option_text.h"
 
+#include <signal.h>
 #include <string.h>
 
 // Above any machine's memory, and low enough to add to.
@@ -85,6 +86,33 @@ bool text_to_count(struct text text, size_t *value) {
     return valid;
 }
 
+// A number that may have a decimal point, and a unit.
+struct quantity {
+    uint64_t number; // without the point
+    size_t decimals;
+    int unit; // its position among the units; -1 if the text is no quantity
+};
+
+static struct quantity quantity_of(struct text text, const char *const *units) {
+    struct quantity quantity = {0};
+    size_t digits = take_digits(&text, DIGITS_MAX, &quantity.number);
+    if (text.length && *text.start == '.') {
+        text = text_after(text, 1);
+        quantity.decimals = take_digits(&text, DIGITS_MAX - digits, &quantity.number);
+    }
+    quantity.unit = digits + quantity.decimals ? text_find(without_spaces(text), units) : -1;
+    return quantity;
+}
+
+static bool quantity_scale(struct quantity quantity, uint64_t factor, size_t *value) {
+    __uint128_t scaled = (__uint128_t)quantity.number * factor;
+    while (quantity.decimals--) {
+        scaled /= 10;
+    }
+    *value = (size_t)scaled;
+    return scaled <= SIZE_LIMIT;
+}
+
 bool text_to_size(struct text text, size_t *value) {
     enum { SPELLINGS = 6 };
     static const char *const units[] = {
@@ -94,21 +122,69 @@ bool text_to_size(struct text text, size_t *value) {
         "g", "gb", "gi",   "gib",   "gigabyte", "gigabytes", //
         "t", "tb", "ti",   "tib",   "terabyte", "terabytes", NULL,
     };
-    uint64_t number = 0;
-    size_t digits = take_digits(&text, DIGITS_MAX, &number);
-    size_t decimals = 0;
-    if (text.length && *text.start == '.') {
-        text = text_after(text, 1);
-        decimals = take_digits(&text, DIGITS_MAX - digits, &number);
+    struct quantity quantity = quantity_of(text, units);
+    return quantity.unit >= 0 && (!quantity.decimals || quantity.unit >= SPELLINGS) &&
+           quantity_scale(quantity, 1ULL << (quantity.unit / SPELLINGS * UNIT_STEP_SHIFT), value);
+}
+
+static bool text_is_none(struct text text) {
+    return text_find(text, (const char *[]){"none", "off", "0", NULL}) >= 0;
+}
+
+bool text_to_milliseconds(struct text text, size_t *value) {
+    enum { SPELLINGS = 5 };
+    static const char *const units[] = {
+        "ms", "ms", "msec", "millisecond", "milliseconds", //
+        "",   "s",  "sec",  "second",      "seconds",      //
+        "m",  "m",  "min",  "minute",      "minutes",      //
+        "h",  "h",  "hr",   "hour",        "hours",        NULL,
+    };
+    static const uint32_t factors[] = {1, 1000, 60 * 1000, 60 * 60 * 1000};
+    struct quantity quantity = quantity_of(text, units);
+    *value = 0;
+    return text_is_none(text) ||
+           (quantity.unit >= 0 &&
+            quantity_scale(quantity, factors[quantity.unit / SPELLINGS], value) &&
+            (*value || !quantity.number));
+}
+
+// Cuts `word` off the start of the text, if it is there.
+static bool take_word(struct text *text, const char *word) {
+    size_t length = strlen(word);
+    bool is_there = text->length >= length && text_find((struct text){text->start, length},
+                                                        (const char *[]){word, NULL}) == 0;
+    *text = text_after(*text, is_there ? length : 0);
+    return is_there;
+}
+
+// 0 if there is no such signal.
+static size_t signal_named(struct text text) {
+    size_t number = 0;
+    take_word(&text, "sig");
+    for (int known = 1; known < SIGRTMIN; known++) {
+        if (text_find(text, (const char *[]){sigabbrev_np(known), NULL}) == 0) {
+            return (size_t)known;
+        }
     }
-    int unit = text_find(without_spaces(text), units);
-    if (digits + decimals == 0 || unit < 0 || (decimals && unit < SPELLINGS)) {
-        return false;
+    if (take_word(&text, "rtmin")) {
+        bool valid = !text.length || (take_word(&text, "+") && text_to_count(text, &number));
+        return valid ? (size_t)SIGRTMIN + number : 0;
     }
-    __uint128_t bytes = (__uint128_t)number << (unit / SPELLINGS * UNIT_STEP_SHIFT);
-    while (decimals--) {
-        bytes /= 10;
+    if (take_word(&text, "rtmax")) {
+        bool valid = !text.length || (take_word(&text, "-") && text_to_count(text, &number));
+        return valid && number <= (size_t)(SIGRTMAX - SIGRTMIN) ? (size_t)SIGRTMAX - number : 0;
     }
-    *value = (size_t)bytes;
-    return bytes <= SIZE_LIMIT;
+    return text_to_count(text, &number) ? number : 0;
+}
+
+bool text_to_signal(struct text text, size_t *value) {
+    const uint64_t refused = 1 << SIGKILL | 1 << SIGSTOP | 1 << SIGSEGV | 1 << SIGBUS |
+                             1 << SIGFPE | 1 << SIGILL | 1 << SIGABRT | 1 << SIGTRAP |
+                             1ULL << SIGSYS;
+    *value = signal_named(text);
+    if (*value >= (size_t)SIGRTMIN) {
+        return *value <= (size_t)SIGRTMAX;
+    }
+    // Those without a name are the C library's own.
+    return *value ? sigabbrev_np((int)*value) && !(refused >> *value & 1) : text_is_none(text);
 }

@@ -42,6 +42,10 @@ static bool text_to_path_length(struct text text, size_t *value) {
     return text.length < PATH_LENGTH_MAX;
 }
 
+static bool text_to_rate(struct text text, size_t *value) {
+    return text_to_size(text, value) && *value >= PROFILE_RATE_MIN;
+}
+
 #define SWITCH(name, variable, help, initial) \
     { {name, variable, NULL, "on or off", help}, text_to_switch, initial }
 
@@ -70,6 +74,41 @@ static const struct option options[] = {
     [OPTION_RELEASE_THREAD] =
         SWITCH("release_thread", "BINNED_RELEASE_THREAD",
                "run a thread that releases memory while the program sleeps (default: off)", false),
+    [OPTION_PROFILE] = {{"profile", "BINNED_PROFILE", "PATH", "a path of under 2048 bytes",
+                         "write a heap profile at exit to PATH.PID (default: none)"},
+                        text_to_path_length,
+                        0},
+    [OPTION_PROFILE_PID] = {{"profile_pid", "BINNED_PROFILE_PID", "PID", "a process id",
+                             "the process that writes to PATH itself (default: none)"},
+                            text_to_count,
+                            0},
+    [OPTION_PROFILE_RATE] = {{"profile_rate", "BINNED_PROFILE_RATE", "SIZE",
+                              "a size of 64 or more, such as 4K or 1M",
+                              "sample once in SIZE bytes, on average (default: 256K)"},
+                             text_to_rate,
+                             256 * KIB},
+    [OPTION_PROFILE_EXACT] = SWITCH("profile_exact", "BINNED_PROFILE_EXACT",
+                                    "record every block in the profile (default: off)", false),
+    [OPTION_PROFILE_LEAKS] =
+        SWITCH("profile_leaks", "BINNED_PROFILE_LEAKS",
+               "the same, without the C and C++ runtimes' own blocks (default: off)", false),
+    [OPTION_PROFILE_PEAK] =
+        SWITCH("profile_peak", "BINNED_PROFILE_PEAK",
+               "keep a snapshot of the heap at its biggest (default: off)", false),
+    [OPTION_PROFILE_INTERVAL] = {{"profile_interval", "BINNED_PROFILE_INTERVAL", "TIME",
+                                  "a time such as 500ms, 30s, 5m or 1h, or none",
+                                  "take a snapshot this often (default: none)"},
+                                 text_to_milliseconds,
+                                 0},
+    [OPTION_PROFILE_SIGNAL] =
+        {{"profile_signal", "BINNED_PROFILE_SIGNAL", "SIGNAL",
+          "a signal that can be caught and is no fault, such as USR2 or RTMIN+3, or none",
+          "take a snapshot on this signal (default: none)"},
+         text_to_signal,
+         0},
+    [OPTION_CONTROL] =
+        SWITCH("control", "BINNED_CONTROL",
+               "let binned stat trim, sample and take snapshots (default: off)", false),
     SWITCH("list_alive", "BINNED_LIST_ALIVE",
            "list at exit the shared, unique and counted values still alive (default: off)", false),
     // The object layer reads these.
@@ -82,7 +121,7 @@ static const struct option options[] = {
 };
 
 _Atomic size_t option_values[COUNT_OF(options)];
-LARGE char stats_path[PATH_MAX];
+LARGE char option_paths[2][PATH_MAX];
 
 static const struct option *option_named(const char *name) {
     for (size_t index = 0; name && index < COUNT_OF(options); index++) {
@@ -102,9 +141,9 @@ static bool option_parse(const struct option *option, struct text text, size_t *
 }
 
 // Absolute, since the program may change its folder before it exits.
-static void stats_path_set(struct text path) {
-    char *end = stats_path;
-    if (*path.start != '/' && getcwd(stats_path, PATH_LENGTH_MAX)) {
+static void path_set(enum option_id option, struct text path) {
+    char *end = option_paths[option == OPTION_PROFILE];
+    if (*path.start != '/' && getcwd(end, PATH_LENGTH_MAX)) {
         while (*end) {
             end++;
         }
@@ -119,8 +158,8 @@ static bool option_store(const struct option *option, const char *string) {
     if (!option_parse(option, text, &value)) {
         return false;
     }
-    if (option == &options[OPTION_STATS_FILE] && value) {
-        stats_path_set(text);
+    if (option->parse == text_to_path_length && value) {
+        path_set((enum option_id)(option - options), text);
     }
     atomic_store(&option_values[option - options], value);
     return true;
@@ -188,8 +227,8 @@ const _Atomic size_t *options_find(const char *name) {
     return &option_values[option - options];
 }
 
-const char *options_stats_path(void) {
-    return stats_path;
+const char *options_path(enum option_id option) {
+    return option_paths[option == OPTION_PROFILE];
 }
 
 const bnd_option *bnd_option_at(size_t index) {

@@ -12,7 +12,19 @@ enum option_id {
     OPTION_RELEASE,
     OPTION_KEEP,
     OPTION_RELEASE_THREAD,
+    OPTION_PROFILE,
+    OPTION_PROFILE_PID,
+    OPTION_PROFILE_RATE,
+    OPTION_PROFILE_EXACT,
+    OPTION_PROFILE_LEAKS,
+    OPTION_PROFILE_PEAK,
+    OPTION_PROFILE_INTERVAL,
+    OPTION_PROFILE_SIGNAL,
+    OPTION_CONTROL,
 };
+
+// A smaller rate is a forgotten unit.
+#define PROFILE_RATE_MIN 64
 
 enum { RELEASE_AUTO, RELEASE_EAGER, RELEASE_NEVER };
 
@@ -28,5 +40,5 @@ INLINE size_t option_get(enum option_id option) {
 bool options_load(void);
 bool options_set(const char *name, const char *value);
 const _Atomic size_t *options_find(const char *name);
-// The value of OPTION_STATS_FILE, made absolute; for when that option is not 0.
-const char *options_stats_path(void);
+// The value of OPTION_STATS_FILE or OPTION_PROFILE, made absolute; for when that option is not 0.
+const char *options_path(enum option_id option);

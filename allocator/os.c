@@ -8,6 +8,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <time.h>
 
 // The heap starts this share of the address space below the stack: 1 TiB with 47 bits.
 #define HEAP_DISTANCE_DIVISOR 128
@@ -162,17 +163,29 @@ bool os_advise_huge(struct range range, bool wanted) {
     return advise(range, wanted ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 }
 
-bool os_word_is_written(uintptr_t address) {
+// Requeues no waiter, after the kernel has compared the word with zero.
+static long compare_with_zero(uintptr_t address) {
     VALGRIND_DISABLE_ERROR_REPORTING; // the word may be one that an arena has forbidden
-    // Requeues no waiter, after the kernel has compared the word with zero.
-    bool written =
-        os_syscall(SYS_futex, address, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, address, 0) == -EAGAIN;
+    long result = os_syscall(SYS_futex, address, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, address, 0);
     VALGRIND_ENABLE_ERROR_REPORTING;
-    return written;
+    return result;
+}
+
+bool os_word_is_written(uintptr_t address) {
+    return compare_with_zero(address) == -EAGAIN;
+}
+
+bool os_is_readable(uintptr_t address) {
+    return compare_with_zero(address) != -EFAULT;
 }
 
 void os_wait(_Atomic uint32_t *word, uint32_t while_value) {
     os_syscall(SYS_futex, (uintptr_t)word, FUTEX_WAIT_PRIVATE, while_value, 0, 0, 0);
+}
+
+void os_wait_at_most(_Atomic uint32_t *word, uint32_t while_value, size_t milliseconds) {
+    struct timespec time = {(time_t)(milliseconds / 1000), (long)(milliseconds % 1000) * 1000000};
+    os_syscall(SYS_futex, (uintptr_t)word, FUTEX_WAIT_PRIVATE, while_value, (uintptr_t)&time, 0, 0);
 }
 
 void os_wake_one(_Atomic uint32_t *word) {

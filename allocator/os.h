@@ -41,8 +41,10 @@ bool os_advise_huge(struct range range, bool wanted);
 
 // Whether a word holds something other than zero. Safe for any address, whoever owns it.
 bool os_word_is_written(uintptr_t address);
+bool os_is_readable(uintptr_t address);
 
 void os_wait(_Atomic uint32_t *word, uint32_t while_value);
+void os_wait_at_most(_Atomic uint32_t *word, uint32_t while_value, size_t milliseconds);
 void os_wake_one(_Atomic uint32_t *word);
 void os_write(int descriptor, const char *text, size_t length);
 

@@ -1,28 +1,15 @@
-// Each copy carries an ELF note that points at its table. Unlike a symbol, a note can be found in
-// a program that exports nothing and in a plugin that was opened privately.
+// Each copy carries a note that points at its table.
 #include "owner.h"
 
 #include "heap.h"
+#include "note.h"
 #include "process.h"
+#include "profile/profile.h"
 #include "release.h"
 #include "stats.h"
 #include "units.h"
 
 #include <dlfcn.h>
-#include <link.h>
-#include <string.h>
-
-#define NOTE_NAME "Binned"
-#define NOTE_ALIGNMENT 4
-#define TEXT_OF(token) #token
-#define EXPANDED_TEXT_OF(macro) TEXT_OF(macro)
-
-struct copy {
-    _Atomic bool claimed;
-    const bool *is_shim; // NULL if not
-    void (*install)(void);
-    struct heap_calls calls;
-};
 
 // With the fast paths, since another copy's own caches are always empty.
 static void *malloc_for_any_copy(size_t size) {
@@ -42,36 +29,16 @@ HIDDEN __attribute__((used)) struct copy owner_this_copy = {
               stats_get_class,     stats_print,       process_set_option,
               process_find_option, units_acquire,     units_release,
               units_discard,       units_restore,     units_charge,
-              units_credit,        release_step,      (const void *)map_root},
+              units_credit,        release_step,      (const void *)map_root,
+              &profile_calls},
 };
 
-// clang-format off
-__asm__(".pushsection .note.binned, \"a\", %note\n"
-        ".balign 4\n"
-        ".long 2f - 1f, 4, " EXPANDED_TEXT_OF(OWNER_VERSION) "\n"
-        "1: .asciz \"" NOTE_NAME "\"\n"
-        "2: .balign 4\n"
-        ".long owner_this_copy - .\n"
-        ".popsection");
-// clang-format on
+NOTE_DEFINE(OWNER_VERSION, owner_this_copy);
 
 const struct heap_calls *_Atomic owner_found;
 
 void owner_claim(void) {
     relaxed_store(&owner_this_copy.claimed, true);
-}
-
-static struct copy *copy_in_notes(uintptr_t at, uintptr_t end) {
-    while (at + sizeof(ElfW(Nhdr)) <= end) {
-        const ElfW(Nhdr) *note = (const ElfW(Nhdr) *)at;
-        uintptr_t content = align_up((uintptr_t)(note + 1) + note->n_namesz, NOTE_ALIGNMENT);
-        if (note->n_type == OWNER_VERSION && note->n_namesz == sizeof NOTE_NAME &&
-            !memcmp(note + 1, NOTE_NAME, sizeof NOTE_NAME)) {
-            return (struct copy *)((char *)content + *(const int32_t *)content);
-        }
-        at = align_up(content + note->n_descsz, NOTE_ALIGNMENT);
-    }
-    return NULL;
 }
 
 // A heap in use stays the heap. Before that, it is the one that serves malloc.
@@ -89,9 +56,10 @@ static int consider_module(struct dl_phdr_info *module, size_t size, void *resul
     struct choice *best = result;
     for (size_t index = 0; index < module->dlpi_phnum; index++) {
         const ElfW(Phdr) *segment = &module->dlpi_phdr[index];
-        if (segment->p_type == PT_NOTE && segment->p_align == NOTE_ALIGNMENT) {
+        if (note_segment_suits(segment)) {
             uintptr_t start = module->dlpi_addr + segment->p_vaddr;
-            struct copy *copy = copy_in_notes(start, start + segment->p_memsz);
+            struct copy *copy = (struct copy *)note_find_variable(
+                (struct range){start, start + segment->p_memsz}, OWNER_VERSION);
             if (rank_of(copy) > rank_of(best->copy)) {
                 *best = (struct choice){copy, module->dlpi_name};
             }

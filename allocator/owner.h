@@ -5,7 +5,7 @@
 #include "base.h"
 
 // Changes with the table. Copies of another version do not see each other.
-#define OWNER_VERSION 2
+#define OWNER_VERSION 3
 
 struct heap_calls {
     void *(*malloc)(size_t size);
@@ -29,7 +29,17 @@ struct heap_calls {
     void (*units_credit)(size_t bytes);
     bool (*release_step)(size_t bytes);
     const void *owner_table;
+    const struct profile_calls *profile;
 };
+
+struct copy {
+    _Atomic bool claimed;
+    const bool *is_shim; // NULL if not
+    void (*install)(void);
+    struct heap_calls calls;
+};
+
+extern HIDDEN struct copy owner_this_copy;
 
 extern HIDDEN const struct heap_calls *_Atomic owner_found;
 const struct heap_calls *owner_find(void);

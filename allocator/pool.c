@@ -12,9 +12,9 @@ size_t pool_metadata_size(size_t size_class) {
     return align_up(record_size(size_class), CACHE_LINE) + sizeof(struct span);
 }
 
-static void pool_tag(const struct pool *pool) {
-    unsigned tag =
-        (unsigned)pool->size_class << CLASS_SHIFT | (pool->keyless_pages ? 0 : TAG_KEYS_WHOLE);
+void pool_tag(const struct pool *pool) {
+    unsigned tag = (unsigned)(pool->is_watched ? CLASS_WATCHED : pool->size_class) << CLASS_SHIFT |
+                   (pool->keyless_pages ? 0 : TAG_KEYS_WHOLE);
     map_tag_units((struct range){pool->start, pool->start + UNIT_SIZE}, tag);
 }
 

@@ -15,6 +15,7 @@ struct pool {
     uint16_t free_count;
     page_mask idle_pages;         // resident, with every block on them free
     page_mask keyless_pages;      // were released, and may hold freed blocks that have no key since
+    bool is_watched;              // the profiler must see its frees
     uint32_t unsettled;           // blocks just marked free, above a mask of their pages
     struct link link;             // on its shelf
     struct link idle_link;        // while it has idle pages
@@ -26,6 +27,8 @@ struct pool *pool_create(size_t size_class, size_t shard, enum span_fill fill);
 // Returns its span, for the caller to give back.
 struct span *pool_destroy(struct pool *pool);
 size_t pool_metadata_size(size_t size_class);
+// Brings the side table up to date with it.
+void pool_tag(const struct pool *pool);
 
 // Takes the lowest `count` free blocks, which the pool must have, and stores them downwards from
 // `end`, so that a stack hands them out in address order. Returns false at the memory limit.
@@ -44,6 +47,11 @@ INLINE void pool_prefetch(uintptr_t block, struct size_class layout) {
     __builtin_prefetch((void *)pool, 1);
     __builtin_prefetch(
         (void *)(pool + sizeof(struct pool) + block_index(block, layout.reciprocal) / 8), 1);
+}
+
+// The class of the pool that a tag of `address` stands for, or CLASS_NONE.
+INLINE size_t pool_class_at(uintptr_t address, unsigned tag) {
+    return unlikely(tag_is_watched(tag)) ? pool_of(address)->size_class : tag_class(tag);
 }
 
 #define UNSETTLED_SHIFT 16

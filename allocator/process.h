@@ -5,6 +5,9 @@
 
 // Safe at any time, from the loader too: it calls nothing that allocates.
 void process_start_heap(void);
+// Other libraries' constructors run before this one's. If a profile is asked for, the first of them
+// to allocate starts it.
+void process_look_ahead(void);
 // What must wait until libc is ready: fork handlers, and what the options ask for.
 void process_install(void);
 bool process_set_option(const char *name, const char *value);

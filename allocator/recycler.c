@@ -1,6 +1,5 @@
 #include "recycler.h"
 
-#include "depot.h"
 #include "record.h"
 
 #include <string.h>
@@ -8,15 +7,6 @@
 #define SLOTS (RECORD_MAX / sizeof(void *))
 #define BYTES_PER_RECYCLER (128 * KIB)
 #define BYTES_IN_ALL (4 * MIB)
-
-struct recycler {
-    _Alignas(CACHE_LINE) struct lock lock;
-    // Someone has asked for blocks since the last drain. Nothing is kept for a shard that has
-    // stopped allocating.
-    _Atomic bool wanted;
-    _Atomic size_t count;
-    void **blocks; // SLOTS of them, with the recycler's share of BYTES_IN_ALL; or NULL
-};
 
 LARGE struct recycler recyclers[SHARD_LIMIT][CLASS_END];
 static _Atomic size_t bytes_reserved;
@@ -42,7 +32,7 @@ static bool recycler_open(struct recycler *recycler, size_t size_class) {
 }
 
 bool recycler_give(size_t own_shard, size_t size_class, void *const *blocks, size_t count) {
-    if (tag_class(map_tag((uintptr_t)blocks[0])) != size_class) {
+    if (pool_class_at((uintptr_t)blocks[0], map_tag((uintptr_t)blocks[0])) != size_class) {
         return false;
     }
     size_t shard = pool_of((uintptr_t)blocks[0])->shard;
@@ -56,6 +46,7 @@ bool recycler_give(size_t own_shard, size_t size_class, void *const *blocks, siz
     if (fits) {
         memcpy(recycler->blocks + held, blocks, count * sizeof *blocks);
         relaxed_store(&recycler->count, held + count);
+        recycler->flushes++;
     }
     lock_release(&recycler->lock);
     return fits;
@@ -78,6 +69,7 @@ size_t recycler_take(size_t shard, size_t size_class, void **first, size_t count
     if (count) {
         memcpy(first, recycler->blocks + held - count, count * sizeof *first);
         relaxed_store(&recycler->count, held - count);
+        recycler->refills++;
     }
     lock_release(&recycler->lock);
     return count;
@@ -108,14 +100,6 @@ void recyclers_drain(bool all) {
             }
         }
     }
-}
-
-size_t recyclers_count(size_t size_class) {
-    size_t count = 0;
-    for (size_t shard = 0; shard < shard_count(); shard++) {
-        count += relaxed_load(&recyclers[shard][size_class].count);
-    }
-    return count;
 }
 
 void recyclers_visit_locks(lock_visitor *visit) {

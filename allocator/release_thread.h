@@ -4,5 +4,3 @@
 // Starts it if the option is on and it is not running. It ends when the option goes off.
 void release_thread_follow_option(void);
 void release_thread_restart_after_fork(void);
-// Called by each thread that ends.
-void release_thread_note_ending(void);

@@ -9,7 +9,7 @@ SIZE_CLASSES(CLASS_CHECK)
 
 #define CLASS_ROW(previous, size) \
     [CLASS_OF_##size] = {UINT32_MAX / (size) + 1, size, UNIT_SIZE / (size)},
-const struct size_class size_classes[CLASS_END] = {SIZE_CLASSES(CLASS_ROW)};
+const struct size_class size_classes[CLASS_WATCHED + 1] = {SIZE_CLASSES(CLASS_ROW)};
 
 #define CLASS_STEPS(previous, size) \
     [(previous) / MIN_ALIGNMENT + 1 ...(size) / MIN_ALIGNMENT] = CLASS_OF_##size << CLASS_SHIFT,

@@ -23,6 +23,9 @@
 #define CLASS_NAME(previous, size) CLASS_OF_##size,
 enum { CLASS_NONE, SIZE_CLASSES(CLASS_NAME) CLASS_END };
 #define CLASS_FIRST 1U
+// What the side table says of a pool that holds a profiled block. Its layout and its bin are all
+// zeros, so every free takes the slow path.
+#define CLASS_WATCHED CLASS_END
 #define SMALL_MAX (8 * KIB)
 
 struct size_class {
@@ -31,7 +34,7 @@ struct size_class {
     uint16_t blocks; // in one pool
 };
 
-extern HIDDEN const struct size_class size_classes[CLASS_END];
+extern HIDDEN const struct size_class size_classes[CLASS_WATCHED + 1];
 // Tables hold a class shifted by this much, which one instruction then scales to its bin.
 #define CLASS_SHIFT 2U
 extern HIDDEN const uint8_t shifted_class_by_step[SMALL_MAX / MIN_ALIGNMENT + 1];

@@ -167,6 +167,8 @@ static void make_way_for(const struct span_request *request) {
     }
 }
 
+_Atomic size_t span_blocks_taken;
+
 struct span *span_take(const struct span_request *request) {
     lock_acquire(&span_lock);
     make_way_for(request);
@@ -179,6 +181,7 @@ struct span *span_take(const struct span_request *request) {
         }
         if (request->use == SPAN_BLOCK) {
             prefault_witness(span_range(span));
+            owner_add(&span_blocks_taken, 1);
         }
     }
     lock_release(&span_lock);

@@ -14,6 +14,7 @@
 enum span_use {
     SPAN_INTERNAL, // free, or on its way, or holding metadata
     SPAN_BLOCK,    // the program's
+    SPAN_WATCHED,  // the same, and the profiler must see it freed
     SPAN_CACHED,   // freed, and in a thread's cache
     SPAN_POOL,
     SPAN_UNITS, // lent to another layer
@@ -76,6 +77,8 @@ void span_spare_addresses(size_t bytes);
 // In the child of a fork: takes back the spans that other threads were releasing.
 void span_recover_after_fork(void);
 void span_visit_locks(lock_visitor *visit);
+// How many blocks no cache could supply.
+extern HIDDEN _Atomic size_t span_blocks_taken;
 
 INLINE struct range span_range(const struct span *span) {
     return (struct range){span->start, span->start + span->size};

@@ -19,7 +19,7 @@ _Static_assert(sizeof(struct header) == MIN_ALIGNMENT, "blocks stay aligned");
 
 LARGE _Alignas(MIN_ALIGNMENT) char starter_area[AREA_SIZE];
 static size_t used; // changes only while there is one thread
-static _Atomic size_t in_use;
+_Atomic size_t starter_bytes_in_use;
 static _Atomic bool closed;
 
 static struct header *header_of(const void *block) {
@@ -36,7 +36,7 @@ void *starter_allocate(size_t size_class) {
     used += sizeof(struct header) + size;
     relaxed_store(&header_of(block)->mark, (uintptr_t)block ^ MARK_LIVE);
     header_of(block)->size_class = size_class;
-    owner_add(&in_use, size);
+    owner_add(&starter_bytes_in_use, size);
     return block;
 }
 
@@ -60,14 +60,10 @@ size_t starter_class_of(const void *block) {
 
 void starter_free(void *block) {
     relaxed_store(&header_of(block)->mark, (uintptr_t)block ^ MARK_FREED);
-    relaxed_sub(&in_use, size_class_size(header_of(block)->size_class));
+    relaxed_sub(&starter_bytes_in_use, size_class_size(header_of(block)->size_class));
 }
 
 void starter_close(void) {
     relaxed_store(&closed, true);
     footprint_charge(used);
-}
-
-size_t starter_in_use(void) {
-    return relaxed_load(&in_use);
 }

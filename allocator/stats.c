@@ -1,25 +1,77 @@
 #include "stats.h"
 
-#include "cache_registry.h"
-#include "depot.h"
-#include "footprint.h"
 #include "message.h"
 #include "process.h"
-#include "recycler.h"
+#include "span_free.h"
 #include "starter.h"
 #include "units.h"
 
 #include <errno.h>
 #include <unistd.h>
 
-static bnd_class_stats class_stats(size_t size_class, const struct cache_totals *caches) {
-    struct class_totals totals = depots_count(size_class);
+_Static_assert(CLASS_END - CLASS_FIRST <= BND_INSPECT_CLASS_LIMIT, "a summary has every class");
+
+static void counters_add(bnd_counters *sum, bnd_counters part) {
+    sum->cache_misses += part.cache_misses;
+    sum->cache_flushes += part.cache_flushes;
+    sum->lock_waits += part.lock_waits;
+}
+
+void class_totals_add(struct class_totals *totals, size_t size_class, const struct depot *depot,
+                      const struct recycler *recycler) {
+    totals->pools += depot->pools;
+    totals->taken_blocks += sub_or_zero(depot->pools * size_classes[size_class].blocks,
+                                        relaxed_load(&depot->free_blocks));
+    totals->recycled_blocks += relaxed_load(&recycler->count);
+    totals->cold_bytes += depot->cold_bytes;
+    counters_add(&totals->counters, (bnd_counters){depot->refills + recycler->refills,
+                                                   depot->flushes + recycler->flushes,
+                                                   (uint64_t)relaxed_load(&depot->lock.waits) +
+                                                       relaxed_load(&recycler->lock.waits)});
+}
+
+static struct class_totals class_count(size_t size_class) {
+    struct class_totals totals = {.peak_pools = relaxed_load(&class_pools[size_class].peak)};
+    for (size_t shard = 0; shard < shard_count(); shard++) {
+        struct recycler *recycler = &recyclers[shard][size_class];
+        struct depot *depot = &depots[shard][size_class];
+        lock_acquire(&recycler->lock);
+        lock_acquire(&depot->lock);
+        class_totals_add(&totals, size_class, depot, recycler);
+        lock_release(&depot->lock);
+        lock_release(&recycler->lock);
+    }
+    return totals;
+}
+
+void census_add_footprint(struct census *census, const struct footprint *from) {
+    census->resident = relaxed_load(&from->resident);
+    census->peak = relaxed_load(&from->peak);
+    census->metadata = relaxed_load(&from->metadata);
+    census->mapped = relaxed_load(&from->mapped);
+}
+
+void census_take(struct census *census) {
+    process_start_heap();
+    caches_count(&census->caches);
+    for (size_t size_class = CLASS_FIRST; size_class < CLASS_END; size_class++) {
+        census->classes[size_class] = class_count(size_class);
+    }
+    census->spans = (bnd_counters){.cache_misses = relaxed_load(&span_blocks_taken),
+                                   .lock_waits = relaxed_load(&span_lock.waits)};
+    census->other_bytes_in_use =
+        relaxed_load(&units_bytes_in_use) + relaxed_load(&starter_bytes_in_use);
+    census_add_footprint(census, &footprint);
+}
+
+static bnd_class_stats class_stats(size_t size_class, struct class_totals totals,
+                                   const struct cache_totals *caches) {
     size_t size = size_class_size(size_class);
     size_t cached =
-        min_size(caches->blocks[size_class] + recyclers_count(size_class), totals.taken_blocks);
+        min_size(caches->blocks[size_class] + totals.recycled_blocks, totals.taken_blocks);
     size_t in_use = totals.taken_blocks - cached;
     size_t blocks = totals.pools * size_classes[size_class].blocks;
-    size_t pages = totals.pools * UNIT_SIZE - totals.cold_bytes;
+    size_t pages = sub_or_zero(totals.pools * UNIT_SIZE, totals.cold_bytes);
     size_t metadata = totals.pools * pool_metadata_size(size_class);
     return (bnd_class_stats){
         .block_size = size,
@@ -27,7 +79,7 @@ static bnd_class_stats class_stats(size_t size_class, const struct cache_totals 
         .occupancy = blocks ? (double)in_use / (double)blocks : 0,
         .bytes = {.in_use = in_use * size,
                   .cached = cached * size,
-                  .free_resident = pages - totals.taken_blocks * size,
+                  .free_resident = sub_or_zero(pages, totals.taken_blocks * size),
                   .released = totals.cold_bytes,
                   .metadata = metadata,
                   .resident = pages + metadata,
@@ -42,33 +94,50 @@ bool stats_get_class(size_t index, bnd_class_stats *stats) {
     }
     struct cache_totals caches;
     caches_count(&caches);
-    *stats = class_stats(CLASS_FIRST + index, &caches);
+    *stats = class_stats(CLASS_FIRST + index, class_count(CLASS_FIRST + index), &caches);
     return true;
 }
 
-void stats_get(bnd_stats *stats) {
-    process_start_heap();
-    struct cache_totals caches;
-    caches_count(&caches);
-
+static bnd_stats census_totals(const struct census *census) {
     // Read while others work, one thread's frees can be seen without another's allocations.
-    size_t span_bytes = caches.span_bytes_in_use <= PTRDIFF_MAX ? caches.span_bytes_in_use : 0;
-    *stats = (bnd_stats){
-        .in_use = span_bytes + units_in_use() + starter_in_use(),
-        .cached = caches.cached_span_bytes,
-        .metadata = relaxed_load(&footprint.metadata),
+    size_t span_bytes = census->caches.span_bytes_in_use;
+    bnd_stats stats = {
+        .in_use = (span_bytes <= PTRDIFF_MAX ? span_bytes : 0) + census->other_bytes_in_use,
+        .cached = census->caches.cached_span_bytes,
+        .metadata = census->metadata,
     };
     for (size_t size_class = CLASS_FIRST; size_class < CLASS_END; size_class++) {
-        bnd_stats bytes = class_stats(size_class, &caches).bytes;
-        stats->in_use += bytes.in_use;
-        stats->cached += bytes.cached;
+        bnd_stats bytes =
+            class_stats(size_class, census->classes[size_class], &census->caches).bytes;
+        stats.in_use += bytes.in_use;
+        stats.cached += bytes.cached;
     }
-    size_t known = stats->in_use + stats->cached + stats->metadata;
-    stats->resident = max_size(relaxed_load(&footprint.resident), known);
-    stats->free_resident = stats->resident - known;
-    stats->released =
-        sub_or_zero(relaxed_load(&footprint.mapped), stats->resident - stats->metadata);
-    stats->peak = max_size(relaxed_load(&footprint.peak), stats->resident);
+    size_t known = stats.in_use + stats.cached + stats.metadata;
+    stats.resident = max_size(census->resident, known);
+    stats.free_resident = stats.resident - known;
+    stats.released = sub_or_zero(census->mapped, stats.resident - stats.metadata);
+    stats.peak = max_size(census->peak, stats.resident);
+    return stats;
+}
+
+void census_summarize(const struct census *census, bnd_inspection *summary) {
+    summary->totals = census_totals(census);
+    summary->counters = census->spans;
+    summary->threads = census->caches.threads;
+    summary->class_count = CLASS_END - CLASS_FIRST;
+    for (size_t size_class = CLASS_FIRST; size_class < CLASS_END; size_class++) {
+        const struct class_totals *totals = &census->classes[size_class];
+        summary->classes[size_class - CLASS_FIRST].stats =
+            class_stats(size_class, *totals, &census->caches);
+        summary->classes[size_class - CLASS_FIRST].counters = totals->counters;
+        counters_add(&summary->counters, totals->counters);
+    }
+}
+
+void stats_get(bnd_stats *stats) {
+    struct census census;
+    census_take(&census);
+    *stats = census_totals(&census);
 }
 
 static size_t kib(size_t bytes) {

@@ -9,11 +9,7 @@
 // What callers count pages in, whatever the kernel's are.
 #define CALLER_PAGE (4 * KIB)
 
-static _Atomic size_t bytes_in_use;
-
-size_t units_in_use(void) {
-    return relaxed_load(&bytes_in_use);
-}
+_Atomic size_t units_bytes_in_use;
 
 static void units_assign(struct range units, void *owner, unsigned tag) {
     for (uintptr_t unit = units.start; unit < units.end; unit += UNIT_SIZE) {
@@ -39,14 +35,14 @@ void *units_acquire(size_t count, size_t alignment, void *owner) {
         return NULL;
     }
     units_assign(span_range(span), owner, TAG_OWNED);
-    relaxed_add(&bytes_in_use, span->size);
+    relaxed_add(&units_bytes_in_use, span->size);
     return (void *)span->start;
 }
 
 void units_release(void *start) {
     struct span *span = span_starting_at((uintptr_t)start);
     units_assign(span_range(span), NULL, TAG_SPANS);
-    relaxed_sub(&bytes_in_use, span->size - map_cold_bytes(span_range(span)));
+    relaxed_sub(&units_bytes_in_use, span->size - map_cold_bytes(span_range(span)));
     span_give(span);
 }
 
@@ -58,14 +54,14 @@ void units_discard(void *unit, uint16_t pages) {
             whole |= (page_mask)(1U << page);
         }
     }
-    relaxed_sub(&bytes_in_use, page_mask_bytes(map_discard_pages((uintptr_t)unit, whole)));
+    relaxed_sub(&units_bytes_in_use, page_mask_bytes(map_discard_pages((uintptr_t)unit, whole)));
 }
 
 static bool charge_in_use(size_t bytes) {
     if (!footprint_charge(bytes) && !(heap_trim() && footprint_charge(bytes))) {
         return false;
     }
-    relaxed_add(&bytes_in_use, bytes);
+    relaxed_add(&units_bytes_in_use, bytes);
     return true;
 }
 
@@ -89,6 +85,6 @@ bool units_charge(size_t bytes) {
 
 void units_credit(size_t bytes) {
     relaxed_sub(&footprint.mapped, bytes);
-    relaxed_sub(&bytes_in_use, bytes);
+    relaxed_sub(&units_bytes_in_use, bytes);
     footprint_credit(bytes);
 }

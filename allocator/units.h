@@ -11,4 +11,4 @@ bool units_restore(void *unit);
 bool units_charge(size_t bytes);
 void units_credit(size_t bytes);
 // Their resident bytes.
-size_t units_in_use(void);
+extern HIDDEN _Atomic size_t units_bytes_in_use;

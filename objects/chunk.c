@@ -32,7 +32,7 @@ static const char *chunk_describe(void *owner, const void *address, char *buffer
     return buffer;
 }
 
-static const bnd_private_owner_kind chunk_kind = {chunk_describe};
+static const bnd_private_owner_kind chunk_kind = {.describe = chunk_describe};
 
 // The lowest vacant place, or SIZE_MAX if memory ran out.
 static size_t index_find_vacant(void) {

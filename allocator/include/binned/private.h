@@ -41,12 +41,36 @@ static inline void *bnd_private_unit_owner(bnd_private_owner_table table, const 
     return table[bits >> 32][(uint16_t)(bits >> BND_PRIVATE_UNIT_SHIFT)];
 }
 
+// A unit that is cut into equal slots.
+typedef struct bnd_private_slots {
+    size_t size;
+    size_t count;
+    const uint64_t *free_bits;
+} bnd_private_slots;
+
 // Every owner starts with a pointer to one of these.
 typedef struct bnd_private_owner_kind {
     // Names what stands at `address`, as in "an object of class Enemy", for the message with which
     // free and realloc stop. May use `buffer`; must not allocate.
     const char *(*describe)(void *owner, const void *address, char *buffer, size_t size);
+    // For the profiler, which asks only while it has a block of the owner's on record. May be NULL.
+    bnd_private_slots (*slots)(void *owner);
 } bnd_private_owner_kind;
+
+// For a layer that lays out its own blocks. While the profiler is sampling, offer it each new one.
+// If it records the block, which is what true means, tell it before the block goes.
+BND_API bool bnd_private_is_sampling(void);
+BND_API bool bnd_private_sample(const void *block, size_t size, const char *class_name);
+// Also takes a block that was not recorded.
+BND_API void bnd_private_unsample(const void *block);
+
+// For the memory report: an arena has taken a chunk, or given one back if `bytes` is negative.
+BND_API void bnd_private_count_arena_chunk(ptrdiff_t bytes);
+// Lists the objects by class for it. May be called from any thread, also inside malloc, so it must
+// not allocate, nor wait long for a lock.
+typedef void bnd_private_class_lister(void (*list)(const char *class_name, size_t count,
+                                                   size_t bytes));
+BND_API void bnd_private_set_class_lister(bnd_private_class_lister *lister);
 
 // An option's present value: a size in bytes, a count, or 0 or 1 for a switch.
 BND_API size_t bnd_private_option(const char *name);

@@ -1,0 +1,178 @@
+#include "ledger.h"
+
+#include "allocator/depot.h"
+#include "peak.h"
+#include "store.h"
+
+#define STRIPES 64
+#define FIRST_SLOTS 4U
+// Up to this size, a table's filter is worked out anew when an entry goes.
+#define REFILTERED_SLOTS 16
+
+struct folio *_Atomic *_Atomic ledger_root;
+
+static struct {
+    bool keeps_marks;
+    struct lock growth_lock;
+    struct stripe {
+        struct lock lock;
+        char padding[CACHE_LINE - sizeof(struct lock)];
+    } * stripes;
+} ledger;
+
+bool ledger_open(bool keeps_marks) {
+    ledger.keeps_marks = keeps_marks;
+    ledger.stripes = store_allocate(STRIPES * sizeof *ledger.stripes);
+    ledger_root = ledger.stripes ? store_allocate(MAP_LEAVES * sizeof *ledger_root) : NULL;
+    return ledger_root;
+}
+
+static struct lock *lock_of(uintptr_t address) {
+    return &ledger.stripes[map_unit(address) % STRIPES].lock;
+}
+
+static NOINLINE struct folio *folio_create(uintptr_t address) {
+    lock_acquire(&ledger.growth_lock);
+    if (!folio_of(address)) {
+        ledger_root[(uint16_t)(address >> LEAF_SHIFT)] =
+            store_allocate(LEAF_UNITS * sizeof(struct folio));
+    }
+    lock_release(&ledger.growth_lock);
+    return folio_of(address);
+}
+
+INLINE size_t home_slot(const struct folio *folio, uintptr_t address) {
+    return (uint64_t)offset_hash(address) * folio->slot_count >> 32;
+}
+
+// The slot that has the address, or the empty one that would get it.
+INLINE struct entry *slot_for(const struct folio *folio, uintptr_t address) {
+    for (size_t at = home_slot(folio, address);; at = (at + 1) & (folio->slot_count - 1)) {
+        if (!folio->slots[at].site || folio->slots[at].offset == (uint16_t)address) {
+            return &folio->slots[at];
+        }
+    }
+}
+
+static unsigned table_shift(size_t slot_count) {
+    return lowest_bit(slot_count * sizeof(struct entry));
+}
+
+static NOINLINE bool folio_resize(struct folio *folio, uint32_t slot_count) {
+    struct entry *old = folio->slots;
+    size_t old_count = folio->slot_count;
+    struct entry *slots = store_take(table_shift(slot_count));
+    if (!slots) {
+        return false;
+    }
+    folio->slots = slots;
+    folio->slot_count = slot_count;
+    for (size_t at = 0; at < old_count; at++) {
+        if (old[at].site) {
+            *slot_for(folio, old[at].offset) = old[at];
+        }
+    }
+    if (old) {
+        store_give(old, table_shift(old_count));
+    }
+    return true;
+}
+
+INLINE bool folio_make_room(struct folio *folio) {
+    return likely(folio->count < folio->slot_count / 4 * 3) ||
+           folio_resize(folio, folio->slot_count ? 2 * folio->slot_count : FIRST_SLOTS);
+}
+
+// Closes the gap by moving later entries back, so that no search ends early.
+INLINE void slot_empty(struct folio *folio, size_t gap) {
+    size_t mask = folio->slot_count - 1;
+    for (size_t at = (gap + 1) & mask; folio->slots[at].site; at = (at + 1) & mask) {
+        if (((at - home_slot(folio, folio->slots[at].offset)) & mask) >= ((at - gap) & mask)) {
+            folio->slots[gap] = folio->slots[at];
+            gap = at;
+        }
+    }
+    folio->slots[gap].site = NULL;
+    folio->count--;
+}
+
+static void folio_refilter(struct folio *folio) {
+    uint64_t filter = 0;
+    for (size_t at = 0; folio->count && at < folio->slot_count; at++) {
+        filter |= folio->slots[at].site ? filter_bit(folio->slots[at].offset) : 0;
+    }
+    relaxed_store(&folio->filter, filter);
+}
+
+// Other layers say themselves when their blocks go.
+INLINE void block_mark(uintptr_t address, bool is_recorded, bool unit_has_any) {
+    unsigned tag = map_tag(address);
+    if (tag == TAG_SPANS) {
+        relaxed_store(&span_starting_at(address)->use, is_recorded ? SPAN_WATCHED : SPAN_BLOCK);
+    } else if (tag_class(tag) && tag_is_watched(tag) != unit_has_any) {
+        depot_watch_pool(pool_of(address), unit_has_any);
+    }
+}
+
+bool ledger_add(uintptr_t address, size_t size, struct site *site) {
+    struct folio *folio = folio_of(address);
+    if (unlikely(!folio) && !(folio = folio_create(address))) {
+        return false;
+    }
+    lock_acquire(lock_of(address));
+    bool has_room = folio_make_room(folio);
+    if (likely(has_room)) {
+        *slot_for(folio, address) = (struct entry){site, (uint16_t)address, size & (SPAN_MAX - 1)};
+        folio->count++;
+        relaxed_store(&folio->filter, relaxed_load(&folio->filter) | filter_bit(address));
+        block_mark(address, true, true);
+        peak_count(site, size, true);
+    }
+    lock_release(lock_of(address));
+    return has_room;
+}
+
+struct entry ledger_remove(uintptr_t address) {
+    if (!ledger_may_have(address)) {
+        return (struct entry){0};
+    }
+    struct folio *folio = folio_of(address);
+    lock_acquire(lock_of(address));
+    struct entry *slot = slot_for(folio, address);
+    struct entry entry = *slot;
+    if (entry.site) {
+        slot_empty(folio, (size_t)(slot - folio->slots));
+        if (folio->slot_count <= REFILTERED_SLOTS) {
+            folio_refilter(folio);
+        } else if (folio->count < folio->slot_count / REFILTERED_SLOTS) {
+            folio_resize(folio, folio->slot_count / 4);
+        }
+        block_mark(address, false, folio->count || ledger.keeps_marks);
+        peak_count(entry.site, entry.size, false);
+    }
+    lock_release(lock_of(address));
+    return entry;
+}
+
+void ledger_visit(void (*visit)(uintptr_t unit, const struct folio *folio)) {
+    for (uintptr_t index = 0; ledger_root && index < MAP_LEAVES; index++) {
+        const struct folio *leaf = ledger_root[index];
+        for (uintptr_t at = 0; leaf && at < LEAF_UNITS; at++) {
+            if (relaxed_load(&leaf[at].filter)) {
+                uintptr_t unit = index << LEAF_SHIFT | at << UNIT_SHIFT;
+                lock_acquire(lock_of(unit));
+                if (leaf[at].count) {
+                    visit(unit, &leaf[at]);
+                }
+                lock_release(lock_of(unit));
+            }
+        }
+    }
+}
+
+void ledger_visit_locks(lock_visitor *visit) {
+    visit(&ledger.growth_lock);
+    for (size_t stripe = 0; stripe < STRIPES; stripe++) {
+        visit(&ledger.stripes[stripe].lock);
+    }
+}

@@ -1,0 +1,158 @@
+#include "sites.h"
+
+#include "store.h"
+
+#include <string.h>
+
+#define FIRST_SLOTS 1024
+
+// Finds sites and stacks, which both start with their hash. Readers take no lock.
+struct index {
+    size_t mask;
+    void *_Atomic slots[];
+};
+
+static struct {
+    struct lock lock;
+    struct index *_Atomic index;
+    size_t indexed;
+    struct site *_Atomic newest;
+} sites;
+
+// Returns the item, or NULL with `*slot` set to where it belongs.
+INLINE void *index_find(struct index *index, uint64_t hash, void *_Atomic **slot) {
+    for (size_t at = hash;; at++) {
+        *slot = &index->slots[at & index->mask];
+        void *item = atomic_load_explicit(*slot, memory_order_acquire);
+        if (!item || *(const uint64_t *)item == hash) {
+            return item;
+        }
+    }
+}
+
+static void index_add(struct index *index, void *item) {
+    void *_Atomic *slot;
+    index_find(index, *(const uint64_t *)item, &slot);
+    atomic_store_explicit(slot, item, memory_order_release);
+}
+
+// Makes room for a site and all the pieces of its stack.
+static struct index *index_with_room(void) {
+    struct index *old = sites.index;
+    size_t old_slots = old ? old->mask + 1 : 0;
+    if (2 * (sites.indexed + STACK_DEPTH) <= old_slots) {
+        return old;
+    }
+    size_t slots = max_size(2 * old_slots, FIRST_SLOTS);
+    struct index *index = store_allocate(sizeof *index + slots * sizeof *index->slots);
+    if (!index) {
+        return NULL;
+    }
+    index->mask = slots - 1;
+    for (size_t at = 0; at < old_slots; at++) {
+        void *item = relaxed_load(&old->slots[at]);
+        if (item) {
+            index_add(index, item);
+        }
+    }
+    sites.index = index;
+    if (old) {
+        // A reader that is still there finds nothing, and looks again under the lock.
+        uintptr_t start = (uintptr_t)old->slots;
+        os_discard(
+            range_inner((struct range){start, (uintptr_t)(old->slots + old_slots)}, os_page_size));
+    }
+    return index;
+}
+
+static struct stack *stack_intern(struct index *index, const struct trace *trace) {
+    struct stack *outer = NULL;
+    uint64_t hash = 0;
+    for (size_t left = trace->depth; left;) {
+        size_t count = min_size(left, PIECE_FRAMES);
+        for (size_t end = left - count; left > end;) {
+            hash = hash_add(hash, trace->frames[--left]);
+        }
+        void *_Atomic *slot;
+        struct stack *piece = index_find(index, hash, &slot);
+        if (!piece) {
+            if (!(piece = store_allocate(sizeof *piece))) {
+                return NULL;
+            }
+            *piece = (struct stack){.hash = hash, .outer = outer, .count = count};
+            memcpy(piece->frames, trace->frames + left, count * sizeof *piece->frames);
+            atomic_store_explicit(slot, piece, memory_order_release);
+            sites.indexed++;
+        }
+        outer = piece;
+    }
+    return outer;
+}
+
+static struct site *site_create(uint64_t hash, const struct trace *trace, const char *class_name) {
+    struct index *index = index_with_room();
+    void *_Atomic *slot;
+    struct site *site = index ? index_find(index, hash, &slot) : NULL;
+    if (site || !index) {
+        return site;
+    }
+    // A class can be unloaded, and its name with it.
+    const char *name = class_name ? store_copy_text(class_name) : NULL;
+    struct stack *stack = stack_intern(index, trace);
+    if (!stack || (class_name && !name) || !(site = store_allocate(sizeof *site))) {
+        return NULL;
+    }
+    *site = (struct site){.hash = hash, .next = sites.newest, .stack = stack, .class_name = name};
+    if (stack->first_site) {
+        site->next_of_stack = stack->first_site->next_of_stack;
+        stack->first_site->next_of_stack = site;
+    } else {
+        stack->first_site = site;
+    }
+    sites.newest = site;
+    index_add(index, site);
+    sites.indexed++;
+    return site;
+}
+
+// Two chains, since each step waits for a multiplication.
+INLINE uint64_t trace_hash(const struct trace *trace, uint64_t seed) {
+    uint64_t even = trace->frames[trace->depth - 1];
+    uint64_t odd = hash_add(seed, trace->depth);
+    for (size_t index = 0; index + 1 < trace->depth; index += 2) {
+        even = hash_add(even << 1 | even >> (WORD_BITS - 1), trace->frames[index]);
+        odd = hash_add(odd, trace->frames[index + 1]);
+    }
+    return hash_add(hash_add(0, even), odd);
+}
+
+struct site *site_intern(const struct trace *trace, const char *class_name, size_t size_range) {
+    uint64_t seed = hash_add(0, size_range);
+    uint64_t hash = trace_hash(trace, class_name ? hash_add_text(seed, class_name) : seed);
+    struct index *index = sites.index;
+    void *_Atomic *slot;
+    struct site *site = likely(index) ? index_find(index, hash, &slot) : NULL;
+    if (unlikely(!site)) {
+        lock_acquire(&sites.lock);
+        site = site_create(hash, trace, class_name);
+        lock_release(&sites.lock);
+    }
+    return site;
+}
+
+struct site *sites_newest(void) {
+    return sites.newest;
+}
+
+void sites_visit_locks(lock_visitor *visit) {
+    visit(&sites.lock);
+}
+
+size_t stack_unfold(const struct stack *stack, uintptr_t frames[STACK_DEPTH]) {
+    size_t depth = 0;
+    for (; stack; stack = stack->outer) {
+        memcpy(frames + depth, stack->frames, stack->count * sizeof *frames);
+        depth += stack->count;
+    }
+    return depth;
+}
