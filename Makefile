@@ -18,7 +18,10 @@ C_FLAGS = -std=gnu11 $(COMMON_FLAGS) -Wstrict-prototypes -Wmissing-prototypes $(
 CXX_FLAGS = -std=gnu++17 $(COMMON_FLAGS) $(LOCAL_FLAGS)
 LIBRARY_FLAGS := -fPIC -fvisibility=hidden -fno-semantic-interposition
 
-MAKEFLAGS += --no-builtin-rules --no-print-directory
+# Names the libraries as it builds them; `make V=1` shows each command, and `make -s` nothing.
+ASKED_SILENT := $(findstring s,$(firstword -$(MAKEFLAGS)))
+ANNOUNCE = $(if $(ASKED_SILENT),,@echo "building $@")
+MAKEFLAGS += --no-builtin-rules --no-print-directory $(if $(V),,--silent)
 ifeq ($(MAKELEVEL),0)
 MAKEFLAGS += -j$(shell nproc)
 endif
@@ -56,9 +59,11 @@ $(foreach kind,obj tsan asan,$(eval $(call compile_rules,$(kind))))
 
 # A library's build.mk lists its objects as prerequisites of these two.
 $(BUILD)/lib%.so.$(VERSION):
+	$(ANNOUNCE)
 	$(CC) $(CFLAGS) -shared -Wl,-soname,lib$*.so.$(SOVERSION) -Wl,-z,nodelete,-z,defs \
 		$(LDFLAGS) $(filter %.o,$^) $(LOCAL_LIBS) -o $@
 $(BUILD)/lib%.a:
+	$(ANNOUNCE)
 	rm -f $@ && $(AR) rcs $@ $^
 $(BUILD)/lib%.so: $(BUILD)/lib%.so.$(VERSION)
 	ln -sf $(<F) $@.$(SOVERSION) && ln -sf $(<F) $@

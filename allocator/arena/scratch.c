@@ -2,18 +2,22 @@
 #include "request.h"
 
 #include <pthread.h>
+#include <sys/mman.h>
 
-__thread bnd_private_scratch_pair bnd_private_scratch __attribute__((tls_model("initial-exec")));
+#define STACKS 2
+
+__thread bnd_arena *bnd_private_scratch __attribute__((tls_model("initial-exec")));
 
 static pthread_key_t thread_end;
 
 // A later destructor that uses them enrols again, and so brings this one round once more.
 static void scratch_destroy(void *own) {
-    bnd_private_scratch_pair *pair = own;
-    for (size_t index = 0; index < COUNT_OF(pair->arenas); index++) {
-        bnd_arena_destroy(&pair->arenas[index]);
+    bnd_arena *pair = own;
+    for (size_t index = 0; index < STACKS; index++) {
+        bnd_arena_destroy(&pair[index]);
     }
-    pair->enrolled = false;
+    munmap(pair, STACKS * sizeof *pair);
+    bnd_private_scratch = NULL;
 }
 
 static void key_create(void) {
@@ -22,8 +26,16 @@ static void key_create(void) {
     }
 }
 
-void bnd_private_scratch_enrol(void) {
+bnd_arena *bnd_private_scratch_enrol(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, key_create);
-    bnd_private_scratch.enrolled = pthread_setspecific(thread_end, &bnd_private_scratch) == 0;
+    // Not in TLS, which a dlopened library has little of, nor on the heap, which may be at its
+    // limit.
+    bnd_arena *pair = mmap(NULL, STACKS * sizeof *pair, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pair == MAP_FAILED) {
+        bnd_private_fail("the process has no page left for a thread's scratch stacks");
+    }
+    pthread_setspecific(thread_end, pair);
+    return bnd_private_scratch = pair;
 }

@@ -49,20 +49,16 @@ BND_API void bnd_frames_destroy(bnd_frames *frames);
     bnd_arena *const name = bnd_scratch(other_than); /* NOLINT(*-macro-parentheses) */ \
     BND_ARENA_SCOPE(name)
 
-typedef struct bnd_private_scratch_pair {
-    bnd_arena arenas[2];
-    bool enrolled; // whether the thread's end will free them
-} bnd_private_scratch_pair;
-
-BND_API extern __thread bnd_private_scratch_pair bnd_private_scratch
-    __attribute__((tls_model("initial-exec")));
-BND_API void bnd_private_scratch_enrol(void);
+// The thread's two stacks, or NULL before their first use.
+BND_API extern __thread bnd_arena *bnd_private_scratch __attribute__((tls_model("initial-exec")));
+BND_API __attribute__((returns_nonnull)) bnd_arena *bnd_private_scratch_enrol(void);
 
 BND_PRIVATE_INLINE bnd_arena *bnd_scratch(const bnd_arena *other_than) {
-    if (BND_PRIVATE_UNLIKELY(!bnd_private_scratch.enrolled)) {
-        bnd_private_scratch_enrol();
+    bnd_arena *pair = bnd_private_scratch;
+    if (BND_PRIVATE_UNLIKELY(!pair)) {
+        pair = bnd_private_scratch_enrol();
     }
-    return &bnd_private_scratch.arenas[other_than && other_than == bnd_private_scratch.arenas];
+    return &pair[other_than == pair];
 }
 
 struct bnd_frames {
