@@ -45,6 +45,7 @@ struct cache {
     // For profile/sampler.c.
     uint64_t samples_due; // a bit for each bin whose countdown runs out at a sample
     unsigned span_countdown_aside;
+    unsigned exact_blocks; // recorded one by one
 };
 
 // NULL until the thread's first slow path, and again once it has ended.

@@ -36,18 +36,19 @@ static void *out_of_memory(void) {
     return NULL;
 }
 
-static void *allocate_small(size_t size_class, size_t size) {
-    struct cache *cache = cache_own();
-    bool is_picked = sampler_is_on() && sampler_picks_small(cache, size_class);
+INLINE void *take_small(struct cache *cache, size_t size_class) {
     void *block = cache_allocate(cache, size_class);
     if (unlikely(!block)) {
         heap_trim();
         block = cache_allocate(cache, size_class);
     }
-    if (sampler_is_on()) {
-        sampler_took_small(cache, size_class, block, size, is_picked);
-    }
     return likely(block) ? block : out_of_memory();
+}
+
+static void *allocate_small(size_t size_class, size_t size) {
+    struct cache *cache = cache_own();
+    return sampler_is_on() ? sampler_take_small(cache, size_class, size, take_small)
+                           : take_small(cache, size_class);
 }
 
 static size_t span_size_for(size_t size) {
@@ -203,6 +204,12 @@ INLINE struct identity identify(const void *block) {
     misuse_report(address);
 }
 
+// For a block that shares a watched pool with a recorded one, but is not itself.
+INLINE bool try_free_beside_watched(struct cache *cache, void *block, unsigned tag) {
+    struct bin *bin = &cache->bins[ledger_class_unless_recorded((uintptr_t)block)];
+    return block_looks_live(block, tag, bin->reciprocal) && bin_push(bin, block);
+}
+
 static NOINLINE void free_slowly(void *block) {
     struct identity identity = identify(block);
     if (identity.is_watched && ledger_may_have((uintptr_t)block)) {
@@ -232,12 +239,12 @@ void heap_free(void *block) {
         return;
     }
     struct cache *cache = thread_cache;
-    struct span *span =
-        map_tag((uintptr_t)block) == TAG_SPANS ? span_block_at((uintptr_t)block) : NULL;
+    unsigned tag = map_tag((uintptr_t)block);
+    struct span *span = tag == TAG_SPANS ? span_block_at((uintptr_t)block) : NULL;
     if (span && likely(cache && !span->from_calloc) &&
         likely(span_cache_push(&cache->spans, span))) {
         caches_count_span_bytes(cache, -span->usable);
-    } else {
+    } else if (!tag_is_watched(tag) || !cache || !try_free_beside_watched(cache, block, tag)) {
         free_slowly(block);
     }
 }

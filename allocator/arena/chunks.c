@@ -32,6 +32,7 @@ static void chunks_free(chunk **list) {
     while (*list) {
         chunk *first = *list;
         *list = first->below;
+        bnd_private_count_arena_chunk(-(ptrdiff_t)first->size);
         checker_free(first, first->size);
     }
 }
@@ -69,6 +70,7 @@ static chunk *chunk_create(size_t size) {
     chunk *self = bnd_malloc(size);
     if (self) {
         self->size = size;
+        bnd_private_count_arena_chunk((ptrdiff_t)size);
         checker_forbid(chunk_space(self));
     }
     return self;

@@ -28,8 +28,8 @@ bool bnd_memory_report(int descriptor, bnd_report_format format) {
     return succeed_unless(owner()->profile->report(descriptor, format), saved_errno);
 }
 
-bool bnd_private_is_sampling(void) {
-    return *owner()->profile->is_running;
+const bool *bnd_private_sampling_flag(void) {
+    return (const bool *)owner()->profile->is_running;
 }
 
 bool bnd_private_sample(const void *block, size_t size, const char *class_name) {

@@ -12,7 +12,7 @@
 struct folio *_Atomic *_Atomic ledger_root;
 
 static struct {
-    bool keeps_marks;
+    bool is_exact;
     struct lock growth_lock;
     struct stripe {
         struct lock lock;
@@ -20,8 +20,8 @@ static struct {
     } * stripes;
 } ledger;
 
-bool ledger_open(bool keeps_marks) {
-    ledger.keeps_marks = keeps_marks;
+bool ledger_open(bool is_exact) {
+    ledger.is_exact = is_exact;
     ledger.stripes = store_allocate(STRIPES * sizeof *ledger.stripes);
     ledger_root = ledger.stripes ? store_allocate(MAP_LEAVES * sizeof *ledger_root) : NULL;
     return ledger_root;
@@ -47,6 +47,9 @@ INLINE size_t home_slot(const struct folio *folio, uintptr_t address) {
 
 // The slot that has the address, or the empty one that would get it.
 INLINE struct entry *slot_for(const struct folio *folio, uintptr_t address) {
+    if (folio->reciprocal) {
+        return &folio->slots[block_index(address, folio->reciprocal)];
+    }
     for (size_t at = home_slot(folio, address);; at = (at + 1) & (folio->slot_count - 1)) {
         if (!folio->slots[at].site || folio->slots[at].offset == (uint16_t)address) {
             return &folio->slots[at];
@@ -78,9 +81,32 @@ static NOINLINE bool folio_resize(struct folio *folio, uint32_t slot_count) {
     return true;
 }
 
-INLINE bool folio_make_room(struct folio *folio) {
-    return likely(folio->count < folio->slot_count / 4 * 3) ||
-           folio_resize(folio, folio->slot_count ? 2 * folio->slot_count : FIRST_SLOTS);
+// For a folio without entries.
+static NOINLINE bool folio_reshape(struct folio *folio, struct size_class layout) {
+    if (folio->slots) {
+        store_give(folio->slots, table_shift(folio->slot_count));
+    }
+    folio->slots = NULL;
+    folio->slot_count = folio->reciprocal = 0;
+    if (!folio_resize(folio, layout.blocks ? 2U << highest_bit(layout.blocks - 1U) : FIRST_SLOTS)) {
+        return false;
+    }
+    folio->reciprocal = layout.reciprocal;
+    return true;
+}
+
+INLINE bool folio_make_room(struct folio *folio, uintptr_t address) {
+    if (unlikely(!folio->count)) {
+        size_t size_class = pool_class_at(address, map_tag(address));
+        struct size_class layout = size_classes[ledger.is_exact ? size_class : CLASS_NONE];
+        if ((!folio->slots || folio->reciprocal != layout.reciprocal) &&
+            !folio_reshape(folio, layout)) {
+            return false;
+        }
+        relaxed_store(&folio->filter, size_class);
+    }
+    return folio->reciprocal || likely(folio->count < folio->slot_count / 4 * 3) ||
+           folio_resize(folio, 2 * folio->slot_count);
 }
 
 // Closes the gap by moving later entries back, so that no search ends early.
@@ -93,15 +119,30 @@ INLINE void slot_empty(struct folio *folio, size_t gap) {
         }
     }
     folio->slots[gap].site = NULL;
-    folio->count--;
 }
 
 static void folio_refilter(struct folio *folio) {
-    uint64_t filter = 0;
-    for (size_t at = 0; folio->count && at < folio->slot_count; at++) {
+    uint64_t filter = relaxed_load(&folio->filter) % (1U << FILTER_CLASS_BITS);
+    for (size_t at = 0; at < folio->slot_count; at++) {
         filter |= folio->slots[at].site ? filter_bit(folio->slots[at].offset) : 0;
     }
     relaxed_store(&folio->filter, filter);
+}
+
+INLINE void folio_remove(struct folio *folio, struct entry *slot) {
+    if (!--folio->count) {
+        slot->site = NULL;
+        relaxed_store(&folio->filter, 0);
+    } else if (folio->reciprocal) {
+        slot->site = NULL;
+    } else {
+        slot_empty(folio, (size_t)(slot - folio->slots));
+        if (folio->slot_count <= REFILTERED_SLOTS) {
+            folio_refilter(folio);
+        } else if (folio->count < folio->slot_count / REFILTERED_SLOTS) {
+            folio_resize(folio, folio->slot_count / 4);
+        }
+    }
 }
 
 // Other layers say themselves when their blocks go.
@@ -120,7 +161,7 @@ bool ledger_add(uintptr_t address, size_t size, struct site *site) {
         return false;
     }
     lock_acquire(lock_of(address));
-    bool has_room = folio_make_room(folio);
+    bool has_room = folio_make_room(folio, address);
     if (likely(has_room)) {
         *slot_for(folio, address) = (struct entry){site, (uint16_t)address, size & (SPAN_MAX - 1)};
         folio->count++;
@@ -141,13 +182,9 @@ struct entry ledger_remove(uintptr_t address) {
     struct entry *slot = slot_for(folio, address);
     struct entry entry = *slot;
     if (entry.site) {
-        slot_empty(folio, (size_t)(slot - folio->slots));
-        if (folio->slot_count <= REFILTERED_SLOTS) {
-            folio_refilter(folio);
-        } else if (folio->count < folio->slot_count / REFILTERED_SLOTS) {
-            folio_resize(folio, folio->slot_count / 4);
-        }
-        block_mark(address, false, folio->count || ledger.keeps_marks);
+        folio_remove(folio, slot);
+        // Where all are recorded, the next is about to come.
+        block_mark(address, false, folio->count || ledger.is_exact);
         peak_count(entry.site, entry.size, false);
     }
     lock_release(lock_of(address));

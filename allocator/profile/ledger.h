@@ -11,12 +11,13 @@ struct entry {
     uint64_t size : WORD_BITS - UNIT_SHIFT;
 };
 
-// One unit's entries, as a hash table.
+// One unit's entries: a hash table, or a slot for each block of a pool where all are recorded.
 struct folio {
     _Atomic uint64_t filter; // has the bit of every entry, so most frees need look no further
     struct entry *slots;
     uint32_t count;
     uint32_t slot_count; // 0 or a power of two
+    uint32_t reciprocal; // of the pool's class if there is a slot for each block; else 0
 };
 
 extern HIDDEN struct folio *_Atomic *_Atomic ledger_root;
@@ -32,8 +33,12 @@ INLINE uint32_t offset_hash(uintptr_t address) {
     return (uint16_t)address / (uint32_t)sizeof(void *) * golden_ratio;
 }
 
+// Below its bits, a filter has the class of the unit's pool.
+#define FILTER_CLASS_BITS 6
+
 INLINE uint64_t filter_bit(uintptr_t address) {
-    return 1ULL << (offset_hash(address) >> (32 - lowest_bit(WORD_BITS)));
+    return 1ULL << FILTER_CLASS_BITS
+                << ((uint64_t)offset_hash(address) * (WORD_BITS - FILTER_CLASS_BITS) >> 32);
 }
 
 // For a block that the caller holds.
@@ -42,8 +47,14 @@ INLINE bool ledger_may_have(uintptr_t address) {
     return folio && relaxed_load(&folio->filter) & filter_bit(address);
 }
 
-// With `keeps_marks`, a pool stays marked when its last entry goes: another is about to come.
-bool ledger_open(bool keeps_marks);
+// The class of a block in a watched pool; CLASS_NONE if it may be recorded.
+INLINE size_t ledger_class_unless_recorded(uintptr_t address) {
+    const struct folio *folio = folio_of(address);
+    uint64_t filter = folio ? relaxed_load(&folio->filter) : 0;
+    return filter & filter_bit(address) ? CLASS_NONE : filter % (1U << FILTER_CLASS_BITS);
+}
+
+bool ledger_open(bool is_exact);
 // Returns false for lack of memory.
 bool ledger_add(uintptr_t address, size_t size, struct site *site);
 // The entry's site is NULL if there was none.

@@ -20,7 +20,8 @@ static struct {
     struct module *last;
     struct module *cursor;    // the last one matched: modules come in the same order each time
     _Atomic uint64_t changes; // the loader's count when the list was last brought up to date
-    _Atomic size_t spare_used;
+    size_t spare_used;
+    _Atomic size_t overlaps;
     const struct module *_Atomic loader;
     const struct module *_Atomic own[OWN_LIMIT]; // Binned's libraries
 } modules;
@@ -121,6 +122,7 @@ static bool displace_others(const struct module *module) {
             any = true;
         }
     }
+    modules.overlaps += any;
     return any;
 }
 
@@ -146,8 +148,8 @@ static struct module *module_add(const struct module *described, const char *nam
     module->path = path;
     module->role = role_of(name);
     if (displace_others(module)) {
-        size_t offset = relaxed_add(&modules.spare_used, range_size(module->range));
-        module->shift = SPARE_ADDRESSES + offset - module->range.start;
+        module->shift = SPARE_ADDRESSES + modules.spare_used - module->range.start;
+        modules.spare_used += range_size(module->range);
     }
     *(modules.last ? &modules.last->next : &modules.first) = module;
     modules.last = module;
@@ -184,8 +186,8 @@ const struct module *modules_first(void) {
     return modules.first;
 }
 
-bool modules_have_overlapped(void) {
-    return relaxed_load(&modules.spare_used);
+size_t modules_overlap_count(void) {
+    return modules.overlaps;
 }
 
 static bool module_holds(const struct module *module, uintptr_t address) {
@@ -206,7 +208,8 @@ bool modules_hold_loader(uintptr_t address) {
 }
 
 uintptr_t modules_shown_address(uintptr_t address) {
-    for (const struct module *module = modules.first; module; module = module->next) {
+    for (const struct module *module = modules.overlaps ? modules.first : NULL; module;
+         module = module->next) {
         if (module_holds(module, address) && !relaxed_load(&module->displaced)) {
             return address + module->shift;
         }

@@ -33,8 +33,8 @@ struct module {
 // Catches up with the loader, under its lock.
 void modules_refresh(void);
 const struct module *modules_first(void);
-// Whether any module has been loaded over the addresses of another.
-bool modules_have_overlapped(void);
+// How often a module has been loaded over the addresses of another.
+size_t modules_overlap_count(void);
 
 // For a real address.
 bool modules_hold_own_code(uintptr_t address);

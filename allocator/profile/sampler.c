@@ -11,6 +11,7 @@
 
 // Sizes this close are scaled alike, whichever of them a reader takes for all.
 #define RANGES_SHIFT 3U
+#define EXACT_TICK_INTERVAL 64
 
 _Atomic size_t sampler_rate;
 _Atomic bool sampler_is_running;
@@ -55,7 +56,7 @@ static NOINLINE bool record(const void *block, size_t size, const char *class_na
     int saved_errno = errno;
     self.hushes++;
     struct trace trace;
-    unwinder_trace(&trace);
+    unwinder_trace(&trace, CALLER_FRAME());
     struct site *site = site_intern(&trace, class_name, size_range_of(size));
     bool is_recorded = site && ledger_add((uintptr_t)block, size, site);
     if (unlikely(!is_recorded)) {
@@ -70,7 +71,7 @@ static NOINLINE bool record(const void *block, size_t size, const char *class_na
 
 // While a countdown runs, its draw has said that these blocks are not sampled. One that was
 // cleared, or that ran out before the draw's block, says nothing of this one.
-bool sampler_picks_small(struct cache *cache, size_t size_class) {
+static bool picks_small(struct cache *cache, size_t size_class) {
     if (is_exact()) {
         return true;
     }
@@ -92,14 +93,30 @@ static void countdown_redraw(struct cache *cache, size_t size_class) {
     bitmap_assign(&cache->samples_due, size_class, is_due);
 }
 
-void sampler_took_small(struct cache *cache, size_t size_class, void *block, size_t size,
-                        bool is_picked) {
-    if (cache) {
-        countdown_redraw(cache, size_class);
+// Every block comes through here then, and few need the upkeep of a slow path.
+static void *pop_for_exact(struct cache *cache, size_t size_class) {
+    struct bin *bin = &cache->bins[size_class];
+    if (!bin->head || ++cache->exact_blocks % EXACT_TICK_INTERVAL == 0) {
+        return NULL;
+    }
+    relaxed_store(&bin->top, (relaxed_load(&bin->top) & ~COUNTDOWN_MASK) + 1);
+    return bin_pop(bin);
+}
+
+void *sampler_take_small(struct cache *cache, size_t size_class, size_t size,
+                         void *(*take)(struct cache *cache, size_t size_class)) {
+    void *block = is_exact() && cache ? pop_for_exact(cache, size_class) : NULL;
+    bool is_picked = block || picks_small(cache, size_class);
+    if (!block) {
+        block = take(cache, size_class);
+        if (cache) {
+            countdown_redraw(cache, size_class);
+        }
     }
     if (block && is_picked) {
         record(block, is_exact() ? size : size_class_size(size_class), NULL);
     }
+    return block;
 }
 
 // Big blocks differ in size, so each must come here. Their countdown is set aside in between.

@@ -14,10 +14,10 @@ INLINE bool sampler_is_on(void) {
     return unlikely(atomic_load_explicit(&sampler_is_running, memory_order_acquire));
 }
 
-// Before and after a slow path takes a block. `cache` and `block` may be NULL.
-bool sampler_picks_small(struct cache *cache, size_t size_class);
-void sampler_took_small(struct cache *cache, size_t size_class, void *block, size_t size,
-                        bool is_picked);
+// Gets a small block, from `take` if need be. Here and below, `cache` may be NULL.
+void *sampler_take_small(struct cache *cache, size_t size_class, size_t size,
+                         void *(*take)(struct cache *cache, size_t size_class));
+// Before and after a slow path takes a big block, which may be NULL.
 void sampler_before_span(struct cache *cache);
 void sampler_took_span(struct cache *cache, void *block, size_t size, size_t usable);
 

@@ -6,10 +6,13 @@
 
 #define FIRST_SLOTS 1024
 
-// Finds sites and stacks, which both start with their hash. Readers take no lock.
+// Finds sites and stacks by their hashes. Readers take no lock.
 struct index {
     size_t mask;
-    void *_Atomic slots[];
+    struct slot {
+        _Atomic uint64_t hash;
+        void *_Atomic item; // NULL in an empty slot
+    } slots[];
 };
 
 static struct {
@@ -19,21 +22,23 @@ static struct {
     struct site *_Atomic newest;
 } sites;
 
-// Returns the item, or NULL with `*slot` set to where it belongs.
-INLINE void *index_find(struct index *index, uint64_t hash, void *_Atomic **slot) {
+INLINE void *index_find(struct index *index, uint64_t hash) {
     for (size_t at = hash;; at++) {
-        *slot = &index->slots[at & index->mask];
-        void *item = atomic_load_explicit(*slot, memory_order_acquire);
-        if (!item || *(const uint64_t *)item == hash) {
+        struct slot *slot = &index->slots[at & index->mask];
+        void *item = atomic_load_explicit(&slot->item, memory_order_acquire);
+        if (!item || relaxed_load(&slot->hash) == hash) {
             return item;
         }
     }
 }
 
-static void index_add(struct index *index, void *item) {
-    void *_Atomic *slot;
-    index_find(index, *(const uint64_t *)item, &slot);
-    atomic_store_explicit(slot, item, memory_order_release);
+static void index_add(struct index *index, uint64_t hash, void *item) {
+    size_t at = hash & index->mask;
+    while (relaxed_load(&index->slots[at].item)) {
+        at = (at + 1) & index->mask;
+    }
+    relaxed_store(&index->slots[at].hash, hash);
+    atomic_store_explicit(&index->slots[at].item, item, memory_order_release);
 }
 
 // Makes room for a site and all the pieces of its stack.
@@ -50,9 +55,9 @@ static struct index *index_with_room(void) {
     }
     index->mask = slots - 1;
     for (size_t at = 0; at < old_slots; at++) {
-        void *item = relaxed_load(&old->slots[at]);
+        void *item = relaxed_load(&old->slots[at].item);
         if (item) {
-            index_add(index, item);
+            index_add(index, relaxed_load(&old->slots[at].hash), item);
         }
     }
     sites.index = index;
@@ -73,15 +78,14 @@ static struct stack *stack_intern(struct index *index, const struct trace *trace
         for (size_t end = left - count; left > end;) {
             hash = hash_add(hash, trace->frames[--left]);
         }
-        void *_Atomic *slot;
-        struct stack *piece = index_find(index, hash, &slot);
+        struct stack *piece = index_find(index, hash);
         if (!piece) {
             if (!(piece = store_allocate(sizeof *piece))) {
                 return NULL;
             }
-            *piece = (struct stack){.hash = hash, .outer = outer, .count = count};
+            *piece = (struct stack){.outer = outer, .count = count};
             memcpy(piece->frames, trace->frames + left, count * sizeof *piece->frames);
-            atomic_store_explicit(slot, piece, memory_order_release);
+            index_add(index, hash, piece);
             sites.indexed++;
         }
         outer = piece;
@@ -91,8 +95,7 @@ static struct stack *stack_intern(struct index *index, const struct trace *trace
 
 static struct site *site_create(uint64_t hash, const struct trace *trace, const char *class_name) {
     struct index *index = index_with_room();
-    void *_Atomic *slot;
-    struct site *site = index ? index_find(index, hash, &slot) : NULL;
+    struct site *site = index ? index_find(index, hash) : NULL;
     if (site || !index) {
         return site;
     }
@@ -102,7 +105,7 @@ static struct site *site_create(uint64_t hash, const struct trace *trace, const 
     if (!stack || (class_name && !name) || !(site = store_allocate(sizeof *site))) {
         return NULL;
     }
-    *site = (struct site){.hash = hash, .next = sites.newest, .stack = stack, .class_name = name};
+    *site = (struct site){.next = sites.newest, .stack = stack, .class_name = name};
     if (stack->first_site) {
         site->next_of_stack = stack->first_site->next_of_stack;
         stack->first_site->next_of_stack = site;
@@ -110,28 +113,16 @@ static struct site *site_create(uint64_t hash, const struct trace *trace, const 
         stack->first_site = site;
     }
     sites.newest = site;
-    index_add(index, site);
+    index_add(index, hash, site);
     sites.indexed++;
     return site;
 }
 
-// Two chains, since each step waits for a multiplication.
-INLINE uint64_t trace_hash(const struct trace *trace, uint64_t seed) {
-    uint64_t even = trace->frames[trace->depth - 1];
-    uint64_t odd = hash_add(seed, trace->depth);
-    for (size_t index = 0; index + 1 < trace->depth; index += 2) {
-        even = hash_add(even << 1 | even >> (WORD_BITS - 1), trace->frames[index]);
-        odd = hash_add(odd, trace->frames[index + 1]);
-    }
-    return hash_add(hash_add(0, even), odd);
-}
-
 struct site *site_intern(const struct trace *trace, const char *class_name, size_t size_range) {
-    uint64_t seed = hash_add(0, size_range);
-    uint64_t hash = trace_hash(trace, class_name ? hash_add_text(seed, class_name) : seed);
+    uint64_t hash = hash_add(hash_add(0, trace->hash), size_range);
+    hash = class_name ? hash_add_text(hash, class_name) : hash;
     struct index *index = sites.index;
-    void *_Atomic *slot;
-    struct site *site = likely(index) ? index_find(index, hash, &slot) : NULL;
+    struct site *site = likely(index) ? index_find(index, hash) : NULL;
     if (unlikely(!site)) {
         lock_acquire(&sites.lock);
         site = site_create(hash, trace, class_name);

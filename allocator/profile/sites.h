@@ -9,7 +9,6 @@
 // Stacks are kept in pieces, counted from the outermost frame, so that they share their outer
 // parts.
 struct stack {
-    uint64_t hash;             // of its frames and of all the outer ones
     const struct stack *outer; // or NULL
     struct site *first_site;   // of those whose stack ends here
     size_t count;
@@ -24,7 +23,6 @@ struct amount {
 
 // What one record of a profile stands for: a stack, an object class, and a range of sizes.
 struct site {
-    uint64_t hash;
     struct site *next;                  // the one made before it
     struct site *_Atomic next_of_stack; // from its first site on
     const struct stack *stack;

@@ -59,7 +59,7 @@ typedef struct bnd_private_owner_kind {
 
 // For a layer that lays out its own blocks. While the profiler is sampling, offer it each new one.
 // If it records the block, which is what true means, tell it before the block goes.
-BND_API bool bnd_private_is_sampling(void);
+BND_API const bool *bnd_private_sampling_flag(void); // to be read with atomic loads
 BND_API bool bnd_private_sample(const void *block, size_t size, const char *class_name);
 // Also takes a block that was not recorded.
 BND_API void bnd_private_unsample(const void *block);
