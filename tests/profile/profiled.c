@@ -78,7 +78,8 @@ struct heap heap_read(const char *file) {
         if (sscanf(line, "%lf: %lf [0: 0] @ %lx %lx", &record.held.blocks, &record.held.bytes,
                    &frames[0], &frames[1]) >= 3) {
             holding_add(&recorded, record.held);
-            double scale = rate ? -1 / expm1(-record.held.bytes / record.held.blocks / rate) : 1;
+            double scale =
+                rate > 0 ? -1 / expm1(-record.held.bytes / record.held.blocks / rate) : 1;
             record.held.blocks *= scale;
             record.held.bytes *= scale;
             record.function = function_at(frames[0]);
