@@ -57,6 +57,10 @@ $(BUILD)/$(1)/%.cpp.o: %.cpp | $(DEPS_FIRST)
 endef
 $(foreach kind,obj tsan asan,$(eval $(call compile_rules,$(kind))))
 
+# Joins the prerequisites into one object whose hidden names are local, and so clash with nobody's.
+OBJCOPY ?= $(shell $(CC) -print-prog-name=objcopy)
+objects_join = $(CC) -r -nostdlib -Wl,-d $^ -o $@ && $(OBJCOPY) --localize-hidden $@
+
 # A library's build.mk lists its objects as prerequisites of these two.
 $(BUILD)/lib%.so.$(VERSION):
 	$(ANNOUNCE)
@@ -68,8 +72,9 @@ $(BUILD)/lib%.a:
 $(BUILD)/lib%.so: $(BUILD)/lib%.so.$(VERSION)
 	ln -sf $(<F) $@.$(SOVERSION) && ln -sf $(<F) $@
 
-include $(wildcard allocator/build.mk shim/build.mk objects/build.mk tools/build.mk \
-	tools/bench/build.mk tests/build.mk tests/*/build.mk)
+include allocator/build.mk shim/build.mk objects/build.mk tools/build.mk
+PRODUCT_PACKAGES := $(PACKAGES)
+include tools/bench/build.mk tests/build.mk $(wildcard tests/*/build.mk)
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
 
 .PHONY: all libraries test deps install lint format clean
@@ -81,8 +86,12 @@ test: all $(TEST_SUITES) $(TEST_NEEDS)
 		echo "$$suite"; MAKEFLAGS= $$suite || failed=1; \
 	done; exit $$failed
 
+# `make deps demo` spares a newcomer what only tests and benchmarks need, a Redis server for one.
+OTHER_GOALS := $(filter-out deps,$(MAKECMDGOALS))
+ALL_PACKAGES_WANTED := $(if $(OTHER_GOALS),$(filter-out all libraries demo install,$(OTHER_GOALS)),yes)
 deps:
-	@.ci/install-packages $(sort $(PACKAGES))
+	@.ci/install-packages $(sort $(if $(ALL_PACKAGES_WANTED),$(PACKAGES),$(PRODUCT_PACKAGES)) \
+		$(if $(filter lint format,$(OTHER_GOALS)),clang-format clang-tidy))
 
 install: all
 	install -d $(DESTDIR)$(LIBDIR)/pkgconfig $(DESTDIR)$(INCLUDEDIR)

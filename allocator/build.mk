@@ -9,6 +9,9 @@ $(call flags,allocator/%,$(ALLOCATOR_FLAGS))
 
 LIBRARIES += binned
 ARCHIVES += binned
-$(BUILD)/libbinned.so.$(VERSION) $(BUILD)/libbinned.a: $(ALLOCATOR_OBJECTS)
+$(BUILD)/libbinned.so.$(VERSION) $(BUILD)/obj/binned.o: $(ALLOCATOR_OBJECTS)
+$(BUILD)/obj/binned.o:
+	$(objects_join)
+$(BUILD)/libbinned.a: $(BUILD)/obj/binned.o
 
 include allocator/arena/build.mk

@@ -11,11 +11,6 @@ $(BUILD)/libbinned-objects.so.$(VERSION): $(OBJECT_LAYER_OBJECTS) $(BUILD)/libbi
 $(BUILD)/libbinned-objects.so.$(VERSION): private LOCAL_LIBS := -L$(BUILD) -lbinned \
 	-Wl,-rpath,'$$ORIGIN'
 
-# Joins objects into one whose hidden names are local, so that they clash with nobody's.
-define objects_join
-	$(CC) -r -nostdlib $^ -o $@
-	$(or $(OBJCOPY),objcopy) --localize-hidden $@
-endef
 $(BUILD)/obj/binned-objects.o: $(OBJECT_LAYER_OBJECTS)
 	$(objects_join)
 $(BUILD)/libbinned-objects.a: $(BUILD)/obj/binned-objects.o

@@ -2,4 +2,4 @@
 PACKAGES += valgrind
 
 ARENA_SOURCES := $(wildcard allocator/arena/*.c)
-$(BUILD)/libbinned.so.$(VERSION) $(BUILD)/libbinned.a: $(call objects,$(ARENA_SOURCES))
+$(BUILD)/libbinned.so.$(VERSION) $(BUILD)/obj/binned.o: $(call objects,$(ARENA_SOURCES))

@@ -56,3 +56,9 @@ Test(install, destdir_stages_a_package) {
     build_with_pkg_config("PKG_CONFIG_LIBDIR=$PWD/prefix/lib/pkgconfig", "binned-malloc", "");
     must("LD_LIBRARY_PATH=prefix/lib ./user linked malloc");
 }
+
+Test(install, archives_define_only_public_names) {
+    const char *names = must("nm -g --defined-only " BUILD_DIR "/libbinned.a " BUILD_DIR
+                             "/libbinned-objects.a | awk 'NF == 3 && $3 !~ /^bnd_/ {print $3}'");
+    cr_assert_str_empty(names, "%s", names);
+}
