@@ -4,16 +4,29 @@
 #include "peak.h"
 #include "store.h"
 
+#include <sys/single_threaded.h>
+
 #define STRIPES 64
 #define FIRST_SLOTS 4U
 // Up to this size, a table's filter is worked out anew when an entry goes.
 #define REFILTERED_SLOTS 16
+
+// The folios of 4 GiB of addresses.
+struct leaf {
+    struct folio folios[LEAF_UNITS];
+    // The folios that have been used lie within these distances from the two ends.
+    _Atomic size_t from_start;
+    _Atomic size_t from_end;
+    uintptr_t address;
+    struct leaf *next;
+};
 
 struct folio *_Atomic *_Atomic ledger_root;
 
 static struct {
     bool is_exact;
     struct lock growth_lock;
+    struct leaf *_Atomic leaves;
     struct stripe {
         struct lock lock;
         char padding[CACHE_LINE - sizeof(struct lock)];
@@ -31,11 +44,29 @@ static struct lock *lock_of(uintptr_t address) {
     return &ledger.stripes[map_unit(address) % STRIPES].lock;
 }
 
+// The lock is a tenth of the cost of a record, and a lone thread does without it.
+INLINE struct lock *stripe_enter(uintptr_t address) {
+    if (__libc_single_threaded) {
+        return NULL;
+    }
+    lock_acquire(lock_of(address));
+    return lock_of(address);
+}
+
+INLINE void stripe_leave(struct lock *held) {
+    if (held) {
+        lock_release(held);
+    }
+}
+
 static NOINLINE struct folio *folio_create(uintptr_t address) {
     lock_acquire(&ledger.growth_lock);
-    if (!folio_of(address)) {
-        ledger_root[(uint16_t)(address >> LEAF_SHIFT)] =
-            store_allocate(LEAF_UNITS * sizeof(struct folio));
+    struct leaf *leaf = folio_of(address) ? NULL : store_allocate(sizeof *leaf);
+    if (leaf) {
+        leaf->address = address >> LEAF_SHIFT << LEAF_SHIFT;
+        leaf->next = ledger.leaves;
+        ledger.leaves = leaf;
+        ledger_root[(uint16_t)(address >> LEAF_SHIFT)] = leaf->folios;
     }
     lock_release(&ledger.growth_lock);
     return folio_of(address);
@@ -97,6 +128,9 @@ static NOINLINE bool folio_reshape(struct folio *folio, struct size_class layout
 
 INLINE bool folio_make_room(struct folio *folio, uintptr_t address) {
     if (unlikely(!folio->count)) {
+        struct leaf *leaf = (struct leaf *)(folio - map_unit(address));
+        peak_raise(&leaf->from_start, map_unit(address) + 1);
+        peak_raise(&leaf->from_end, LEAF_UNITS - map_unit(address));
         size_t size_class = pool_class_at(address, map_tag(address));
         struct size_class layout = size_classes[ledger.is_exact ? size_class : CLASS_NONE];
         if ((!folio->slots || folio->reciprocal != layout.reciprocal) &&
@@ -160,7 +194,7 @@ bool ledger_add(uintptr_t address, size_t size, struct site *site) {
     if (unlikely(!folio) && !(folio = folio_create(address))) {
         return false;
     }
-    lock_acquire(lock_of(address));
+    struct lock *held = stripe_enter(address);
     bool has_room = folio_make_room(folio, address);
     if (likely(has_room)) {
         *slot_for(folio, address) = (struct entry){site, (uint16_t)address, size & (SPAN_MAX - 1)};
@@ -169,7 +203,7 @@ bool ledger_add(uintptr_t address, size_t size, struct site *site) {
         block_mark(address, true, true);
         peak_count(site, size, true);
     }
-    lock_release(lock_of(address));
+    stripe_leave(held);
     return has_room;
 }
 
@@ -178,7 +212,7 @@ struct entry ledger_remove(uintptr_t address) {
         return (struct entry){0};
     }
     struct folio *folio = folio_of(address);
-    lock_acquire(lock_of(address));
+    struct lock *held = stripe_enter(address);
     struct entry *slot = slot_for(folio, address);
     struct entry entry = *slot;
     if (entry.site) {
@@ -187,21 +221,20 @@ struct entry ledger_remove(uintptr_t address) {
         block_mark(address, false, folio->count || ledger.is_exact);
         peak_count(entry.site, entry.size, false);
     }
-    lock_release(lock_of(address));
+    stripe_leave(held);
     return entry;
 }
 
 void ledger_visit(void (*visit)(uintptr_t unit, const struct folio *folio)) {
-    for (uintptr_t index = 0; ledger_root && index < MAP_LEAVES; index++) {
-        const struct folio *leaf = ledger_root[index];
-        for (uintptr_t at = 0; leaf && at < LEAF_UNITS; at++) {
-            if (relaxed_load(&leaf[at].filter)) {
-                uintptr_t unit = index << LEAF_SHIFT | at << UNIT_SHIFT;
-                lock_acquire(lock_of(unit));
-                if (leaf[at].count) {
-                    visit(unit, &leaf[at]);
+    for (const struct leaf *leaf = ledger.leaves; leaf; leaf = leaf->next) {
+        for (size_t at = LEAF_UNITS - leaf->from_end; at < leaf->from_start; at++) {
+            if (relaxed_load(&leaf->folios[at].filter)) {
+                uintptr_t unit = leaf->address + at * UNIT_SIZE;
+                struct lock *held = stripe_enter(unit);
+                if (leaf->folios[at].count) {
+                    visit(unit, &leaf->folios[at]);
                 }
-                lock_release(lock_of(unit));
+                stripe_leave(held);
             }
         }
     }

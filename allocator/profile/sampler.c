@@ -49,14 +49,14 @@ static size_t size_range_of(size_t size) {
     return is_exact() ? 0 : size >> dropped << dropped;
 }
 
-static NOINLINE bool record(const void *block, size_t size, const char *class_name) {
+INLINE bool record_from_here(const void *block, size_t size, const char *class_name) {
     if (self.hushes) {
         return false;
     }
     int saved_errno = errno;
     self.hushes++;
     struct trace trace;
-    unwinder_trace(&trace, CALLER_FRAME());
+    unwinder_trace(&trace, &CALLER_FRAME());
     struct site *site = site_intern(&trace, class_name, size_range_of(size));
     bool is_recorded = site && ledger_add((uintptr_t)block, size, site);
     if (unlikely(!is_recorded)) {
@@ -67,6 +67,10 @@ static NOINLINE bool record(const void *block, size_t size, const char *class_na
     self.hushes--;
     errno = saved_errno;
     return is_recorded;
+}
+
+static NOINLINE bool record(const void *block, size_t size, const char *class_name) {
+    return record_from_here(block, size, class_name);
 }
 
 // While a countdown runs, its draw has said that these blocks are not sampled. One that was
@@ -114,7 +118,8 @@ void *sampler_take_small(struct cache *cache, size_t size_class, size_t size,
         }
     }
     if (block && is_picked) {
-        record(block, is_exact() ? size : size_class_size(size_class), NULL);
+        // In line, which leaves one frame less to step over.
+        record_from_here(block, is_exact() ? size : size_class_size(size_class), NULL);
     }
     return block;
 }

@@ -53,6 +53,7 @@ static struct index *index_with_room(void) {
     if (!index) {
         return NULL;
     }
+    store_prefault(index->slots, slots * sizeof *index->slots);
     index->mask = slots - 1;
     for (size_t at = 0; at < old_slots; at++) {
         void *item = relaxed_load(&old->slots[at].item);
@@ -71,23 +72,32 @@ static struct index *index_with_room(void) {
 }
 
 static struct stack *stack_intern(struct index *index, const struct trace *trace) {
-    struct stack *outer = NULL;
-    uint64_t hash = 0;
-    for (size_t left = trace->depth; left;) {
-        size_t count = min_size(left, PIECE_FRAMES);
-        for (size_t end = left - count; left > end;) {
+    uint64_t hashes[STACK_DEPTH / PIECE_FRAMES + 1]; // outermost piece first
+    size_t pieces = 0;
+    for (uint64_t hash = 0, left = trace->depth; left;) {
+        for (size_t end = sub_or_zero(left, PIECE_FRAMES); left > end;) {
             hash = hash_add(hash, trace->frames[--left]);
         }
-        struct stack *piece = index_find(index, hash);
+        __builtin_prefetch(&index->slots[hash & index->mask]);
+        hashes[pieces++] = hash;
+    }
+    // The innermost piece that is known brings all the outer ones with it.
+    struct stack *outer = NULL;
+    size_t known = pieces;
+    while (known && !(outer = index_find(index, hashes[known - 1]))) {
+        known--;
+    }
+    for (; known < pieces; known++) {
+        struct stack *piece = store_allocate(sizeof *piece);
         if (!piece) {
-            if (!(piece = store_allocate(sizeof *piece))) {
-                return NULL;
-            }
-            *piece = (struct stack){.outer = outer, .count = count};
-            memcpy(piece->frames, trace->frames + left, count * sizeof *piece->frames);
-            index_add(index, hash, piece);
-            sites.indexed++;
+            return NULL;
         }
+        size_t left = trace->depth - known * PIECE_FRAMES;
+        *piece = (struct stack){.outer = outer, .count = min_size(left, PIECE_FRAMES)};
+        memcpy(piece->frames, trace->frames + left - piece->count,
+               piece->count * sizeof *piece->frames);
+        index_add(index, hashes[known], piece);
+        sites.indexed++;
         outer = piece;
     }
     return outer;

@@ -3,10 +3,13 @@
 #include <string.h>
 
 #define SLAB_SIZE MIB
+// A profiler that has come this far will likely fill the next slab too.
+#define BUSY_SLABS 2
 
 static struct {
     struct lock lock;
-    struct range room;    // what is left of the newest slab
+    struct range room; // what is left of the newest slab
+    size_t slabs;
     void **spares;        // for each shift, a list of tables that were given back
     _Atomic size_t bytes; // mapped
 } store;
@@ -18,6 +21,11 @@ static void *pages_map(size_t size) {
     return (void *)start;
 }
 
+void store_prefault(void *memory, size_t size) {
+    os_populate(
+        range_inner((struct range){(uintptr_t)memory, (uintptr_t)memory + size}, os_page_size));
+}
+
 static void *allocate_locked(size_t size) {
     size = align_up(size, MIN_ALIGNMENT);
     if (size > SLAB_SIZE / 4) {
@@ -27,6 +35,9 @@ static void *allocate_locked(size_t size) {
         uintptr_t slab = (uintptr_t)pages_map(SLAB_SIZE);
         if (!slab) {
             return NULL;
+        }
+        if (++store.slabs > BUSY_SLABS) {
+            store_prefault((void *)slab, SLAB_SIZE);
         }
         store.room = (struct range){slab, slab + SLAB_SIZE};
     }

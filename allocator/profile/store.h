@@ -5,6 +5,8 @@
 
 // Zeroed, and kept for good. All of these return NULL if the kernel refuses.
 void *store_allocate(size_t size);
+// For one that is about to be filled all over.
+void store_prefault(void *memory, size_t size);
 const char *store_copy_text(const char *text);
 // Zeroed, of 2^shift bytes.
 void *store_take(unsigned shift);

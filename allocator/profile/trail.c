@@ -159,7 +159,7 @@ INLINE void trail_read(const struct trail *trail, struct trace *trace) {
     memcpy(trace->frames, &trail->shown[start], size);
 }
 
-bool trail_follow(struct trail *trail, struct frame from, struct trace *trace) {
+bool trail_follow(struct trail *trail, const struct frame *innermost, struct trace *trace) {
     if (unlikely(!libunwind_can_teach())) {
         return false;
     }
@@ -167,6 +167,7 @@ bool trail_follow(struct trail *trail, struct frame from, struct trace *trace) {
     if (unlikely(trail->overlaps != overlaps)) {
         rules_forget(trail, overlaps);
     }
+    struct frame from = *innermost;
     union rule rule = rule_for(from.address);
     for (; rule.is_own && rule.kind >= FRAME_FROM_SP; rule = rule_for(from.address)) {
         frame_step(&from, rule);

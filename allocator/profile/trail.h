@@ -27,7 +27,7 @@ struct trail {
 
 bool trail_prepare(void);
 // Returns false, and leaves the trace empty, if the stack has a frame for which there is no rule.
-bool trail_follow(struct trail *trail, struct frame from, struct trace *trace);
+bool trail_follow(struct trail *trail, const struct frame *innermost, struct trace *trace);
 
 // A polynomial, so that the hash of the innermost frames can be cut out of that of a deeper stack.
 #define TRACE_HASH_BASE 0xd1342543de82ef95

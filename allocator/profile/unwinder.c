@@ -9,6 +9,7 @@
 
 #include <limits.h>
 #include <linux/futex.h>
+#include <sys/single_threaded.h>
 
 #define LANES 64
 // How long a fork waits for the threads that are unwinding, and how often.
@@ -62,23 +63,34 @@ static NOINLINE void trace_slowly(struct trace *trace) {
     }
 }
 
-void unwinder_trace(struct trace *trace, struct frame from) {
-    struct lane *lane = &unwinder.lanes[hash_add(0, (uintptr_t)__builtin_thread_pointer()) % LANES];
-    if (!unwinder.sees_every_block) {
-        unwinder_catch_up();
-    }
-    size_t others;
-    while (others = atomic_fetch_add(&lane->users, 1), unlikely(atomic_load(&unwinder.paused))) {
+// Returns how many others are in the lane.
+static size_t lane_enter(struct lane *lane) {
+    for (;;) {
+        size_t others = atomic_fetch_add(&lane->users, 1);
+        if (likely(!atomic_load(&unwinder.paused))) {
+            return others;
+        }
         atomic_fetch_sub(&lane->users, 1);
         os_wait(&unwinder.paused, true);
     }
+}
+
+void unwinder_trace(struct trace *trace, const struct frame *from) {
+    if (!unwinder.sees_every_block) {
+        unwinder_catch_up();
+    }
+    struct lane *lane = &unwinder.lanes[hash_add(0, (uintptr_t)__builtin_thread_pointer()) % LANES];
+    bool is_alone = __libc_single_threaded;
+    size_t others = is_alone ? 0 : lane_enter(lane);
     trace->depth = 0;
     trace->hash = 0;
     if (likely(!unwinder.is_unsafe) &&
         unlikely(others || !trail_follow(&lane->trail, from, trace))) {
         trace_slowly(trace);
     }
-    atomic_fetch_sub(&lane->users, 1);
+    if (!is_alone) {
+        atomic_fetch_sub(&lane->users, 1);
+    }
     // The loader allocates between mapping a module and running any of its code.
     if (unwinder.sees_every_block && trace->depth && modules_hold_loader(*trace->frames)) {
         unwinder_catch_up();

@@ -32,7 +32,7 @@ bool unwinder_load(bool sees_every_block);
 // After a time in which nothing was traced.
 void unwinder_catch_up(void);
 // Call with no lock held.
-void unwinder_trace(struct trace *trace, struct frame from);
+void unwinder_trace(struct trace *trace, const struct frame *from);
 
 // Around a fork, while there are other threads.
 void unwinder_pause(void);
