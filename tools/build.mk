@@ -31,11 +31,12 @@ install: install-meter
 install-meter: $(METER)
 	install -D -t $(DESTDIR)$(LIBDIR) $(METER)
 
-PACKAGES += libjansson-dev libjemalloc2 lua5.4
+PACKAGES += libjansson-dev libdw-dev libjemalloc2 lua5.4
 COMMANDS += $(BUILD)/binned
-$(BUILD)/binned: $(call objects,$(wildcard tools/command/*.c tools/report/*.c)) \
+# libsupc++ is the archive with the C++ demangler, which saves loading all of libstdc++.
+$(BUILD)/binned: $(call objects,$(wildcard $(patsubst %,tools/%/*.c,command profile report stat))) \
 		$(COMPARISON_OBJECTS) $(BUILD)/libbinned.a
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ -ljansson $(COMPARISON_LIBS) -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ -ljansson -ldw -lelf -lsupc++ $(COMPARISON_LIBS) -o $@
 
 .PHONY: demo
 demo: $(BUILD)/binned $(COMPARISON_NEEDS)

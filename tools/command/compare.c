@@ -2,20 +2,19 @@
 #include "commands.h"
 #include "flags.h"
 #include "lineup.h"
+#include "tools/common/output.h"
 #include "tools/common/support.h"
 #include "tools/report/report.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <paths.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { RUNS_DEFAULT = 5, RUNS_LIMIT = 10000, STATUS_LIMIT = 255 };
+enum { RUNS_DEFAULT = 5, RUNS_LIMIT = 10000 };
 
 enum {
     FLAG_RUNS,
@@ -63,52 +62,12 @@ struct request {
 
 static void flag_accept(size_t index, const char *value, void *context) {
     struct request *request = context;
-    if (!*value) {
-        fail("--%s needs a value", flags[index].name);
-    }
-    request->values[index] = value;
+    request->values[index] = flag_value(&flags[index], value);
     if (index == FLAG_WITH) {
         lineup_add(&request->lineup, value);
     } else if (index == FLAG_ENV) {
         request->variables[request->variable_count++] = value;
-    } else if (!flags[index].value) {
-        if (strcasecmp(value, "on") != 0 && strcasecmp(value, "off") != 0) {
-            fail("--%s takes on or off, not '%s'", flags[index].name, value);
-        }
-        request->values[index] = strcasecmp(value, "on") == 0 ? value : NULL;
     }
-}
-
-static long number_parse(const struct request *request, size_t flag, long least, long most,
-                         long initial) {
-    const char *text = request->values[flag];
-    if (!text) {
-        return initial;
-    }
-    char *end = NULL;
-    long number = strtol(text, &end, 10);
-    if (end == text || end[strspn(end, " \r\n")] || number < least || number > most) {
-        fail("--%s takes a whole number from %ld to %ld, not '%s'", flags[flag].name, least, most,
-             text);
-    }
-    return number;
-}
-
-static double timeout_parse(const char *text) {
-    static const struct {
-        const char *name;
-        double seconds;
-    } units[] = {{"", 1}, {"s", 1}, {"sec", 1}, {"ms", 1e-3}, {"m", 60}, {"min", 60}, {"h", 3600}};
-    char *unit = NULL;
-    double number = strtod(text, &unit);
-    unit += strspn(unit, " ");
-    size_t length = strcspn(unit, " \r\n");
-    for (size_t i = 0; i < COUNT_OF(units) && number > 0; i++) {
-        if (length == strlen(units[i].name) && strncasecmp(unit, units[i].name, length) == 0) {
-            return number * units[i].seconds;
-        }
-    }
-    fail("--timeout takes a time such as 500ms, 30s, 5m or 1h, not '%s'", text);
 }
 
 // A pipe can be read only once, so its contents go to a file that each run can open anew.
@@ -134,14 +93,6 @@ static const char *input_prepare(const char *path, bool made_by_prepare) {
     return copy_path;
 }
 
-static bool paths_same_file(const char *a, const char *b) {
-    struct stat first, second;
-    if (stat(a, &first) != 0 || stat(b, &second) != 0) {
-        return strcmp(a, b) == 0;
-    }
-    return S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
 // Before the runs, which may take hours, and without touching what the file holds.
 static void destination_check(const struct request *request, size_t flag) {
     const char *path = request->values[flag];
@@ -152,20 +103,10 @@ static void destination_check(const struct request *request, size_t flag) {
             fail("--%s and --%s both name %s", flags[flag].name, flags[other].name, path);
         }
     }
-    if (strcmp(path, "-") == 0) {
-        if (flag == FLAG_OUTPUT) {
-            fail("--output takes a file, not -");
-        }
-        return;
+    if (flag == FLAG_OUTPUT && output_is_standard(path)) {
+        fail("--output takes a file, not -");
     }
-    struct stat status;
-    bool exists = stat(path, &status) == 0;
-    char *folder = text_format("%s", path);
-    errno = EISDIR;
-    if ((exists && S_ISDIR(status.st_mode)) || access(exists ? path : dirname(folder), W_OK) != 0) {
-        fail("cannot write %s: %s", path, strerror(errno));
-    }
-    free(folder);
+    output_check(path);
 }
 
 // Returns the baseline's place in the lineup.
@@ -201,9 +142,9 @@ static struct comparison comparison_describe(const struct request *request, char
         .arguments = (const char *const *)arguments,
         .allocators = request->lineup.allocators,
         .allocator_count = request->lineup.count,
-        .runs = (size_t)number_parse(request, FLAG_RUNS, 1, RUNS_LIMIT, RUNS_DEFAULT),
-        .expected_status = (int)number_parse(request, FLAG_STATUS, 0, STATUS_LIMIT, 0),
-        .timeout = values[FLAG_TIMEOUT] ? timeout_parse(values[FLAG_TIMEOUT]) : 0,
+        .runs = (size_t)flag_number("runs", values[FLAG_RUNS], 1, RUNS_LIMIT, RUNS_DEFAULT),
+        .expected_status = (int)flag_number("status", values[FLAG_STATUS], 0, STATUS_LIMIT, 0),
+        .timeout = values[FLAG_TIMEOUT] ? flag_seconds("timeout", values[FLAG_TIMEOUT]) : 0,
         .skip_live = values[FLAG_SKIP_LIVE] != NULL,
         .input =
             values[FLAG_INPUT] ? input_prepare(values[FLAG_INPUT], values[FLAG_PREPARE]) : NULL,
@@ -214,26 +155,16 @@ static struct comparison comparison_describe(const struct request *request, char
     };
 }
 
-static bool is_standard_output(const char *path) {
-    return path && strcmp(path, "-") == 0;
-}
-
 static bool report_save(const struct report *report, const char *path,
                         void (*writer)(const struct report *, FILE *)) {
     if (!path) {
         return true;
     }
-    FILE *file = is_standard_output(path) ? stdout : fopen(path, "we");
-    bool good = file != NULL;
+    FILE *file = output_open(path);
     if (file) {
         writer(report, file);
-        good = !ferror(file);
-        good &= (file == stdout ? fflush(file) : fclose(file)) == 0;
     }
-    if (!good) {
-        complain("cannot write %s: %s", path, strerror(errno));
-    }
-    return good;
+    return output_close(file, path);
 }
 
 // Otherwise a file of ours could take such a number, and be lost when the program's are set up.
@@ -273,7 +204,7 @@ int compare_main(int count, char **words) {
     const char *html = request.values[FLAG_HTML];
     bool good = report_save(&report, json, json_write);
     good &= report_save(&report, html, html_write);
-    table_write(&report, is_standard_output(json) || is_standard_output(html) ? stderr : stdout);
+    table_write(&report, output_is_standard(json) || output_is_standard(html) ? stderr : stdout);
     results_free(results, comparison.allocator_count);
     return good ? EXIT_SUCCESS : STATUS_OWN_FAILURE;
 }

@@ -13,10 +13,14 @@ static const struct {
 } commands[] = {
     {"run", run_main, "run a program with Binned as its malloc"},
     {"compare", compare_main, "measure a program on Binned and on other allocators"},
+    {"stat", stat_main, "show a running process's heap, trim it or take a snapshot"},
+    {"profile", profile_main, "run a program and record which code holds its memory"},
+    {"report", report_main, "list a profile's call sites, what grew, and who pins the heap"},
+    {"leaks", leaks_main, "run a program and list the blocks that it never freed"},
 };
 
 static void usage_print(FILE *stream) {
-    fputs("Usage: binned COMMAND [options] -- PROGRAM [ARGS]\n\nCommands:\n", stream);
+    fputs("Usage: binned COMMAND [options] ...\n\nCommands:\n", stream);
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         fprintf(stream, "  %-10s%s\n", commands[i].name, commands[i].help);
     }

@@ -51,6 +51,12 @@ void fail(const char *format, ...) {
     exit(STATUS_OWN_FAILURE);
 }
 
+void lines_complain(const char *lines) {
+    for (const char *end = NULL; (end = strchr(lines, '\n')); lines = end + 1) {
+        complain("%.*s", (int)(end - lines), lines);
+    }
+}
+
 static void *allocation_checked(void *block) {
     if (!block) {
         fail("out of memory");
@@ -64,6 +70,18 @@ void *array_new(size_t count, size_t size) {
 
 void *array_resize(void *array, size_t count, size_t size) {
     return allocation_checked(reallocarray(array, count ? count : 1, size));
+}
+
+// The room is the next power of two, so it need not be kept.
+void *array_grow(void *array, size_t count, size_t size) {
+    return count & (count - 1) ? array : array_resize(array, 2 * count, size);
+}
+
+void array_sort(void *array, size_t count, size_t size,
+                int (*compare)(const void *, const void *)) {
+    if (count) {
+        qsort(array, count, size, compare);
+    }
 }
 
 char *text_format(const char *format, ...) {

@@ -55,30 +55,6 @@ double report_ratio(const struct report *report, enum metric metric, size_t allo
     return value >= 0 && base > 0 ? value / base : NAN;
 }
 
-// For three significant digits or more.
-static int decimals_for(double value) {
-    return fabs(value) < 10 ? 2 : fabs(value) < 100 ? 1 : 0;
-}
-
-void quantity_format(char text[CELL_SIZE], double value, enum unit unit) {
-    static const char *const byte_units[] = {" B", " KiB", " MiB", " GiB", " TiB"};
-    static const double BYTE_STEP = 1024;
-    const char *suffix = "";
-    bool whole = unit == UNIT_COUNT;
-    if (unit == UNIT_SECONDS) {
-        suffix = value < 1 ? " ms" : " s";
-        value *= value < 1 ? 1e3 : 1;
-    } else if (unit == UNIT_BYTES) {
-        size_t step = 0;
-        for (; fabs(value) >= BYTE_STEP && step + 1 < COUNT_OF(byte_units); step++) {
-            value /= BYTE_STEP;
-        }
-        suffix = byte_units[step];
-        whole = step == 0;
-    }
-    snprintf(text, CELL_SIZE, "%.*f%s", whole ? 0 : decimals_for(value), value, suffix);
-}
-
 struct cell report_cell(const struct report *report, enum metric metric, size_t allocator) {
     const struct summary *summary = &report->results[allocator].metrics[metric];
     struct cell cell = {.value = "-"};

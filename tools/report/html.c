@@ -1,27 +1,11 @@
-// The report as one page, which loads nothing and has no script.
+// The report as one page.
 #include "report.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include "tools/common/page.h"
 
-static const char PAGE_START[] =
-    "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
-    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-    "<title>binned compare</title>\n<style>\n"
-    ":root { color-scheme: light dark; --ink: #1c2128; --faint: #636c76; --rule: #d8dee4;\n"
-    "  --paper: #fff; --resident: #1f6feb; --live: #bc4c00; --good: #1a7f37; --bad: #cf222e }\n"
-    "@media (prefers-color-scheme: dark) { :root { --ink: #e6edf3; --faint: #9198a1;\n"
-    "  --rule: #30363d; --paper: #0d1117; --resident: #58a6ff; --live: #f0883e;\n"
-    "  --good: #3fb950; --bad: #ff7b72 } }\n"
-    "body { font: 15px/1.45 system-ui, sans-serif; color: var(--ink); background: var(--paper);\n"
-    "  max-width: 72rem; margin: 2rem auto; padding: 0 1rem }\n"
-    "pre { white-space: pre-wrap; overflow-wrap: anywhere; border-left: 3px solid var(--rule);\n"
-    "  padding-left: .8rem }\n"
-    "p { white-space: pre-line } small, .note { color: var(--faint) }\n"
-    ".wide { overflow-x: auto } table { border-collapse: collapse; width: 100% }\n"
-    "th, td { text-align: right; padding: .3rem .7rem; border-bottom: 1px solid var(--rule);\n"
-    "  white-space: nowrap; vertical-align: top; font-variant-numeric: tabular-nums }\n"
-    "th:first-child { text-align: left } td div { font-size: 85%; color: var(--faint) }\n"
+#include <stdlib.h>
+
+static const char STYLE[] =
     "td .lower { color: var(--good) } td .higher { color: var(--bad) }\n"
     ".plots { display: grid; gap: 1rem; grid-template-columns: repeat(auto-fill, "
     "minmax(20rem, 1fr)) }\n"
@@ -29,22 +13,7 @@ static const char PAGE_START[] =
     "svg text { font-size: 11px; fill: var(--faint) } svg line { stroke: var(--rule) }\n"
     "polyline { fill: none; stroke: currentColor; stroke-width: 2; stroke-linejoin: round }\n"
     "circle { fill: currentColor } polyline.live { stroke-dasharray: 5 3; stroke-width: 1.5 }\n"
-    ".resident { color: var(--resident) } .live { color: var(--live) }\n"
-    "</style>\n<h1>binned compare</h1>\n";
-
-static void element_write(FILE *stream, const char *start, const char *text, const char *end) {
-    char *clean = text_as_utf8(text);
-    fputs(start, stream);
-    for (const char *cursor = clean; *cursor; cursor++) {
-        if (strchr("<>&\"'", *cursor)) {
-            fprintf(stream, "&#%d;", *cursor);
-        } else {
-            fputc(*cursor, stream);
-        }
-    }
-    fputs(end, stream);
-    free(clean);
-}
+    ".resident { color: var(--resident) } .live { color: var(--live) }\n";
 
 static void paragraph_write(FILE *stream, const char *start, char *owned_text, const char *end) {
     element_write(stream, start, owned_text, end);
@@ -103,7 +72,7 @@ static void plots_write(const struct report *report, FILE *stream) {
 }
 
 void html_write(const struct report *report, FILE *stream) {
-    fputs(PAGE_START, stream);
+    page_begin(stream, "binned compare", STYLE);
     paragraph_write(stream, "<pre>", report_command(report), "</pre>\n");
     if (report->comparison->load) {
         element_write(stream, "<pre>Load: ", report->comparison->load, "</pre>\n");
@@ -112,5 +81,5 @@ void html_write(const struct report *report, FILE *stream) {
     figures_write(report, stream);
     paragraph_write(stream, "<p class=\"note\">", report_notes(report), "</p>\n");
     plots_write(report, stream);
-    fputs("<p class=\"note\">Binned " BND_VERSION "</p>\n</html>\n", stream);
+    page_end(stream);
 }

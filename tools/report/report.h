@@ -1,6 +1,7 @@
 // The results of a comparison, as a table, JSON or a page. All three draw on what stands here.
 #pragma once
 
+#include "tools/common/text.h"
 #include "tools/compare/comparison.h"
 
 #include <stdio.h>
@@ -16,8 +17,6 @@ void json_write(const struct report *report, FILE *stream);
 void html_write(const struct report *report, FILE *stream);
 // The page's SVG plot of one allocator. All have the same axes.
 void plot_write(const struct report *report, size_t allocator, FILE *stream);
-
-enum unit { UNIT_SECONDS, UNIT_COUNT, UNIT_BYTES, UNIT_FACTOR };
 
 struct row {
     const char *key;   // in JSON
@@ -36,19 +35,14 @@ enum standing report_standing(const struct report *report, enum metric metric, s
 double report_ratio(const struct report *report, enum metric metric, size_t allocator,
                     size_t other);
 
-enum { CELL_SIZE = 48 };
 struct cell {
     char value[CELL_SIZE];  // "12.3 MiB"
     char spread[CELL_SIZE]; // "±1.2%"; or empty
     char ratio[CELL_SIZE];  // "0.52x", or "~0.99x" within the noise; or empty
 };
 struct cell report_cell(const struct report *report, enum metric metric, size_t allocator);
-void quantity_format(char text[CELL_SIZE], double value, enum unit unit);
 
 // The caller frees these. The last two have a sentence or so on each line.
 char *report_command(const struct report *report); // quoted as a shell would need it
 char *report_verdicts(const struct report *report);
 char *report_notes(const struct report *report);
-
-// A copy in which each byte that is not UTF-8 is a question mark. The caller frees it.
-char *text_as_utf8(const char *text);

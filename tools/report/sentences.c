@@ -4,44 +4,13 @@
 #include "tools/common/support.h"
 
 #include <ctype.h>
-#include <locale.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <wchar.h>
 
 // Below this share of the heap, malloc is not where the program gets its memory.
 static const double LEAST_LIVE_SHARE = 0.25;
 static const double LEAST_TELLING_HEAP = 16 << 20;
-
-static FILE *text_open(char **text, size_t *size) {
-    FILE *stream = open_memstream(text, size);
-    if (!stream) {
-        fail("out of memory");
-    }
-    return stream;
-}
-
-char *text_as_utf8(const char *text) {
-    enum { LAST_CODE_POINT = 0x10ffff };
-    char *copy = text_format("%s", text);
-    locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
-    locale_t previous = uselocale(utf8);
-    for (size_t at = 0, size = strlen(copy); at < size;) {
-        wchar_t letter = 0;
-        size_t length = mbrtowc(&letter, copy + at, size - at, &(mbstate_t){0});
-        if (length > size - at || letter > LAST_CODE_POINT) {
-            copy[at] = '?';
-            length = 1;
-        }
-        at += length;
-    }
-    uselocale(previous);
-    if (utf8) {
-        freelocale(utf8);
-    }
-    return copy;
-}
 
 static void word_quote(FILE *stream, const char *word) {
     bool plain = *word;
