@@ -10,8 +10,9 @@ $(call flags,allocator/%,$(ALLOCATOR_FLAGS))
 LIBRARIES += binned
 ARCHIVES += binned
 $(BUILD)/libbinned.so.$(VERSION) $(BUILD)/obj/binned.o: $(ALLOCATOR_OBJECTS)
+# By that name the profiler tells Binned's frames from those of a program that links the archive.
 $(BUILD)/obj/binned.o:
-	$(objects_join)
+	$(objects_join) --rename-section .text=binned_text
 $(BUILD)/libbinned.a: $(BUILD)/obj/binned.o
 
 include allocator/arena/build.mk

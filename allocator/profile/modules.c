@@ -29,7 +29,7 @@ static struct {
 LARGE char program_path[PATH_MAX];
 LARGE char module_path[2 * PATH_MAX];
 
-// Where an archive's code lies in a program that links it: see the Makefile.
+// Where an archive's code lies in a program that links it: see allocator/build.mk.
 extern HIDDEN __attribute__((weak)) const char __start_binned_text[], __stop_binned_text[];
 
 const char *modules_program(void) {

@@ -15,6 +15,9 @@ $(PROFILED)/subject: $(call objects,$(wildcard tests/profile/programs/subject*.c
 		$(PROFILED)/libearly.so $(BUILD)/libbinned-objects.so
 	$(CC) $(LDFLAGS) $(filter %.o,$^) $(PROFILED_LINK) -L$(PROFILED) -Wl,--no-as-needed -learly \
 		-lbinned-objects -lbinned -o $@
+$(PROFILED)/archived: $(call objects,tests/profile/programs/archived.c) $(BUILD)/libbinned.a
+	@mkdir -p $(@D)
+	$(CC) $(LDFLAGS) $^ -o $@
 $(PROFILED)/cxx: $(call objects,tests/profile/programs/cxx.cpp)
 	@mkdir -p $(@D)
 	$(CXX) $(LDFLAGS) $^ -o $@
@@ -22,4 +25,4 @@ $(PROFILED)/lib%.so: $(call objects,tests/profile/programs/%.c)
 	@mkdir -p $(@D)
 	$(CC) -shared $(LDFLAGS) $^ -o $@
 
-TEST_NEEDS += $(addprefix $(PROFILED)/,subject cxx libplugin_a.so libplugin_b.so)
+TEST_NEEDS += $(addprefix $(PROFILED)/,subject archived cxx libplugin_a.so libplugin_b.so)

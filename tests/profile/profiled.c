@@ -57,8 +57,8 @@ static void holding_add(struct holding *sum, struct holding part) {
 }
 
 struct heap heap_read(const char *file) {
-    char *text = strdup(run("cat %s", file));
-    cr_assert(text && strlen(text) > 6 && !strcmp(text + strlen(text) - 6, "# end\n"));
+    char *text = strdupa(run("cat %s", file));
+    cr_assert(strlen(text) > 6 && !strcmp(text + strlen(text) - 6, "# end\n"));
     struct holding header = {0}, recorded = {0};
     double rate = 0;
     cr_assert_geq(sscanf(strsep(&text, "\n"), "heap profile: %lf: %lf [0: 0] @ heap_v2/%lf",

@@ -101,6 +101,12 @@ Test(recording, the_smallest_stack_is_enough_even_for_a_snapshot) {
     expect_held(heap_read("heap"), "on_small_stack", 1, 1000000);
 }
 
+Test(recording, a_program_that_links_the_archive_has_stacks_of_its_own_code) {
+    run(EXACT "LD_PRELOAD= " PROGRAMS "archived");
+    struct heap heap = heap_read("heap");
+    expect_held(heap, "main", 2, 100100);
+}
+
 Test(recording, misuse_is_still_caught) {
     static const char *const cases[][2] = {{"double_free", "double free"},
                                            {"inner_free", "inside a block"}};

@@ -42,6 +42,7 @@ SITE void twin_frame(int depth) {
 SITE void variable_frame(int depth) {
     kept = alloca(16 * (1 + random_below(&walk_random, 8)));
     walk(depth);
+    kept = NULL;
 }
 
 SITE void realigned_frame(int depth) {
