@@ -8,6 +8,7 @@ struct budget {
     uint64_t last_look; // at the clock
     unsigned stride;    // ticks between looks
     unsigned ticks;     // since the last look
+    bool hurried;       // the cycle is falling behind the program
     bool minimal;       // the step was given no time, and does the least it can
 };
 
@@ -26,7 +27,7 @@ static inline uint64_t budget_left(const struct budget *budget) {
 // The same as budget_is_spent, for pieces of work that may cost less than a look at the clock, or
 // much more. It looks less often only while the pieces prove to be quick.
 static inline bool budget_tick(struct budget *budget) {
-    enum { QUICK = 2 * MICROSECOND, LONGEST_STRIDE = 16 };
+    enum { QUICK = 2 * MICROSECOND, LONGEST_STRIDE = 32 };
     if (!budget->deadline || ++budget->ticks < budget->stride) {
         return false;
     }

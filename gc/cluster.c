@@ -4,6 +4,7 @@
 #include "gc/cluster.h"
 
 #include "gc/cycle.h"
+#include "gc/task.h"
 #include "objects/object.h"
 #include "objects/place.h"
 
@@ -190,7 +191,7 @@ static bool run_mark_outside(struct marker *marker, const struct run *run) {
     }
     for (size_t index = 0; index < run->outside_count; index++) {
         bnd_object *target = run->outside[index];
-        if (chunk_of(target)->killed && object_has(target, BND_GARBAGE)) {
+        if (object_is_killed(target, chunk_of(target))) {
             return false;
         }
         marker_keep(marker, target);
@@ -226,8 +227,8 @@ static void cluster_mark(struct marker *marker, struct cluster *cluster) {
     if (load_relaxed(&cluster->reached_in) != cycle.full_count &&
         __atomic_exchange_n(&cluster->reached_in, cycle.full_count, __ATOMIC_RELAXED) !=
             cycle.full_count) {
-        marker_start_task(marker,
-                          (struct task){runs_count, runs_mark, RUNS_PER_SLICE, .subject = cluster});
+        task_start(marker,
+                   (struct task){runs_count, runs_mark, RUNS_PER_SLICE, .subject = cluster});
     }
 }
 

@@ -4,13 +4,13 @@
 #include "gc/destroy.h"
 #include "gc/pacing.h"
 #include "gc/parallel.h"
-#include "objects/mutator.h"
+#include "objects/barrier.h"
 
 enum {
     // A thread that polls its safepoint gives way within this time, which saves it a parked frame.
     LONGEST_COURTESY = 20 * MICROSECOND,
     COURTESY_DIVISOR = 8, // of the budget
-    WAITING_DIVISOR = 4,  // the share of the budget for objects that were not ready to finish
+    WAITING_DIVISOR = 2,  // the share of the budget for objects that were not ready to finish
     LEAST_PATIENCE = 20 * MILLISECOND,
     MOST_PATIENCE = SECOND,
 };
@@ -41,16 +41,29 @@ static uint64_t patience_measure(uint64_t now) {
     return size_max(2 * size_min(interval, MOST_PATIENCE / 2), LEAST_PATIENCE);
 }
 
+// What the barrier has cost the program since the last step comes out of this one's budget.
+static uint64_t barrier_share(uint64_t allowed) {
+    enum { NANOSECONDS_PER_ENTRY = 10, LARGEST_SHARE_DIVISOR = 5 };
+    static size_t entries_before;
+    size_t entries = log_total() - entries_before;
+    entries_before += entries;
+    return size_min(entries * NANOSECONDS_PER_ENTRY, allowed / LARGEST_SHARE_DIVISOR);
+}
+
 static bnd_step_result step_run(uint64_t started, uint64_t allowed) {
     uint64_t extra = pacing_pause_begin();
-    destroy_poll_waiting(&(struct budget){.deadline = started + allowed / WAITING_DIVISOR}, false);
     bnd_cycle_kind due = pacing_cycle_due();
+    bool shares = due || cycle.phase != BND_PHASE_IDLE;
+    destroy_poll_waiting(
+        &(struct budget){.deadline = started + (allowed + extra) / (shares ? WAITING_DIVISOR : 1)},
+        false);
     if (cycle.phase == BND_PHASE_IDLE && due) {
         cycle_begin(due == BND_CYCLE_FULL);
     }
     bnd_step_result result = BND_STEP_IDLE;
     if (cycle.phase != BND_PHASE_IDLE) {
-        struct budget budget = {.deadline = started + allowed + extra,
+        struct budget budget = {.deadline = started + allowed + extra - barrier_share(allowed),
+                                .hurried = cycle.full && pacing_is_hurried(),
                                 .minimal = !(allowed + extra)};
         result = cycle_advance(&budget) ? BND_STEP_FINISHED : BND_STEP_WORKING;
         cycle.stats.steps++;

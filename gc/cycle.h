@@ -19,7 +19,7 @@ struct cycle {
     uint64_t full_count;      // how many full cycles have started; not reset by a shutdown
     struct progress progress; // zeroed before each phase
     struct budget *budget;    // of the step that is running
-    size_t rescanned_slots;   // in handles, scopes and callbacks, which every cycle must look at
+    size_t rescanned_slots;   // in scopes and callbacks, which every cycle must look at
     size_t sparse_chunks;     // that its sweep has seen
     uint64_t freed_before;    // stats.bytes_freed when it began
     bnd_gc_stats stats;       // the totals; the rest is filled in on request

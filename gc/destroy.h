@@ -11,3 +11,4 @@ bool destroy_finish_step(struct budget *budget);
 // them whatever they answer.
 void destroy_poll_waiting(struct budget *budget, bool force);
 size_t destroy_waiting_count(void);
+size_t destroy_waiting_bytes(void);

@@ -1,10 +1,16 @@
 #include "gc/handles.h"
 
+#include "gc/cycle.h"
 #include "objects/object.h"
+
+#define LAST_RECENT UINT32_MAX
 
 // Under LOCK_HANDLES. A handle's class id is 0 if it is a callback's.
 static struct tickets handles = {.entry_size = offsetof(struct hold, callback)};
 static struct tickets callbacks = {.entry_size = sizeof(struct hold)};
+
+static uint32_t era;                        // how often revoked entries have been freed
+static uint32_t first_recent = LAST_RECENT; // of the handles that no cycle has marked from
 
 static struct tickets *table_of(bnd_handle handle) {
     return handle.bnd_class ? &handles : &callbacks;
@@ -15,6 +21,7 @@ static bnd_handle hold_add(struct hold hold, uint32_t class_id) {
     struct tickets *table = table_of(handle);
     lock_take(LOCK_HANDLES);
     handle.id = tickets_issue(table);
+    handle.bnd_era = era;
     struct hold *entry = tickets_find(table, handle.id);
     if (entry) {
         store_release(&entry->ticket.object, hold.ticket.object);
@@ -23,6 +30,9 @@ static bnd_handle hold_add(struct hold hold, uint32_t class_id) {
         if (table == &callbacks) {
             entry->callback = hold.callback;
             entry->context = hold.context;
+        } else if (!entry->next_recent) {
+            entry->next_recent = first_recent;
+            first_recent = (uint32_t)handle.id;
         }
     }
     lock_drop(LOCK_HANDLES);
@@ -56,9 +66,11 @@ bnd_handle bnd_private_hold_callback(bnd_root_callback *callback, void *context,
     return hold_add((struct hold){.site = site, .callback = callback, .context = context}, 0);
 }
 
+// An unloaded module's handles are freed in the end, but whoever was given one may still use it.
+// So for a handle older than the last such freeing, this returns NULL instead of stopping.
 static struct hold *hold_get(bnd_handle handle, const char *caller) {
     struct hold *hold = tickets_find(table_of(handle), handle.id);
-    if (!hold) {
+    if (!hold && handle.bnd_era == load_relaxed(&era)) {
         bnd_private_fail("%s: this handle to %s%s has already been released", caller,
                          handle.bnd_class ? "an object of class " : "a root callback",
                          handle.bnd_class ? type_name_at(handle.bnd_class) : "");
@@ -67,15 +79,18 @@ static struct hold *hold_get(bnd_handle handle, const char *caller) {
 }
 
 void *bnd_handle_get(bnd_handle handle) {
-    bnd_object *object =
-        handle.id ? load_acquire(&hold_get(handle, "bnd_handle_get")->ticket.object) : NULL;
+    const struct hold *hold = handle.id ? hold_get(handle, "bnd_handle_get") : NULL;
+    bnd_object *object = hold ? load_acquire(&hold->ticket.object) : NULL;
     return object && !object_has(object, BND_GARBAGE) ? object : NULL;
 }
 
 bnd_handle bnd_retain(bnd_handle handle) {
     if (handle.id) {
         lock_take(LOCK_HANDLES);
-        hold_get(handle, "bnd_retain")->count++;
+        struct hold *hold = hold_get(handle, "bnd_retain");
+        if (hold) {
+            hold->count++;
+        }
         lock_drop(LOCK_HANDLES);
     }
     return handle;
@@ -87,7 +102,7 @@ void bnd_release(bnd_handle handle) {
     }
     lock_take(LOCK_HANDLES);
     struct hold *hold = hold_get(handle, "bnd_release");
-    if (--hold->count == 0) {
+    if (hold && --hold->count == 0) {
         hold->site = NULL;
         tickets_give_back(table_of(handle), handle.id);
     }
@@ -101,7 +116,14 @@ bool handle_is_held(bnd_handle handle) {
 bool handles_mark(struct marker *marker, size_t *position, size_t *found, struct budget *budget) {
     bool spent = false;
     lock_take(LOCK_HANDLES);
-    while (*position < handles.count && !spent) {
+    while (first_recent != LAST_RECENT && !spent) {
+        struct hold *hold = tickets_at(&handles, first_recent - 1);
+        first_recent = hold->next_recent;
+        hold->next_recent = 0;
+        bnd_private_trace(&marker->tracer, &hold->ticket.object);
+        spent = first_recent != LAST_RECENT && budget_tick(budget);
+    }
+    while (cycle.full && *position < handles.count && !spent) {
         struct ticket *ticket = tickets_at(&handles, (*position)++);
         if (ticket->object) {
             ++*found;
@@ -113,7 +135,7 @@ bool handles_mark(struct marker *marker, size_t *position, size_t *found, struct
     return !spent;
 }
 
-size_t callbacks_run(bnd_tracer *tracer) {
+void callbacks_run(bnd_tracer *tracer) {
     lock_take(LOCK_HANDLES);
     for (size_t index = 0; index < callbacks.count; index++) {
         const struct hold *hold = tickets_at(&callbacks, index);
@@ -121,9 +143,7 @@ size_t callbacks_run(bnd_tracer *tracer) {
             hold->callback(hold->context, tracer);
         }
     }
-    size_t handle_count = handles.count;
     lock_drop(LOCK_HANDLES);
-    return handle_count;
 }
 
 static void table_visit(struct tickets *table, bool revoked,
@@ -133,7 +153,8 @@ static void table_visit(struct tickets *table, bool revoked,
     for (size_t index = 0; index < table->count; index++) {
         struct hold *hold = tickets_at(table, index);
         if (hold->count && !hold->site == revoked) {
-            bnd_handle handle = {tickets_id(index, hold->ticket.generation), table == &handles};
+            bnd_handle handle = {tickets_id(index, hold->ticket.generation), table == &handles,
+                                 era};
             visit(hold, handle, context);
         }
     }
@@ -154,6 +175,7 @@ void hold_revoke(struct hold *hold) {
 static void hold_free(struct hold *hold, bnd_handle handle, void *unused) {
     (void)unused;
     hold->count = 0;
+    store_relaxed(&era, era + 1);
     tickets_give_back(table_of(handle), handle.id);
 }
 

@@ -10,17 +10,19 @@
 struct hold {
     struct ticket ticket; // its object is NULL for a callback, and once the object was killed
     const char *site;     // NULL if the entry is free, or was revoked
-    size_t count;         // of releases that it still takes
+    uint32_t count;       // of releases that it still takes
+    uint32_t next_recent; // 0 if it is not in that list; else the next one's index plus 1, or
+                          // LAST_RECENT
     bnd_root_callback *callback;
     void *context;
 };
 
 // These need the world stopped.
 
-// Marks from the handle at `*position` on, and counts those in use in `*found`.
+// Marks from the handles made since the last cycle. In a full one, it marks from all, starting at
+// `*position`, and counts them in `*found`.
 bool handles_mark(struct marker *marker, size_t *position, size_t *found, struct budget *budget);
-// Returns how many entries handles_mark has to look at.
-size_t callbacks_run(bnd_tracer *tracer);
+void callbacks_run(bnd_tracer *tracer);
 // Visits the holds that are in use, of both kinds.
 void holds_visit(void (*visit)(struct hold *hold, bnd_handle handle, void *context), void *context);
 // Makes the hold keep nothing alive. Its owner may still release it.

@@ -6,22 +6,6 @@
 #include "gc/roots.h"
 #include "objects/object.h"
 
-// Returns false if the budget ran out first.
-static bool log_feed(struct marker *marker, struct budget *budget) {
-    log_submit(&mutator);
-    for (struct packet *packet; (packet = log_take());) {
-        bool was_full = packet->count == PACKET_ENTRIES;
-        for (size_t index = 0; index < packet->count; index++) {
-            marker_apply(marker, packet->entries[index]);
-        }
-        bnd_free(packet);
-        if (was_full && budget_is_spent(budget)) {
-            return false;
-        }
-    }
-    return true;
-}
-
 // Scans again the marked objects of one chunk in which some could not be queued.
 static bool overflow_feed(struct marker *marker) {
     struct chunk *chunk = chunk_next(SET_OVERFLOWED, &(size_t){0});
@@ -69,8 +53,8 @@ static bool mark_to_end(struct marker *marker, struct budget *budget) {
 }
 
 bool mark_step(struct budget *budget) {
-    struct marker *marker = markers_first();
-    bool done = log_feed(marker, budget) && mark_to_end(marker, budget);
+    log_submit(&mutator); // hooks may have stored
+    bool done = mark_to_end(markers_first(), budget);
     markers_count();
     return done;
 }

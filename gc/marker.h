@@ -5,22 +5,29 @@
 #include "objects/chunk.h"
 
 enum {
-    QUEUE_LENGTH = 32, // objects wait this many turns between their prefetch and their scan
+    PREFETCH_DISTANCE = 48, // objects wait this many turns between their prefetch and their scan
+    BATCH_LENGTH = 128,     // objects that move from the stack to the queue at once
 };
 
 enum offer_state { OFFER_EMPTY, OFFER_OPEN, OFFER_CLAIMED };
 
 struct marker {
-    bnd_tracer tracer;     // marks what it is given
-    uintptr_t *top;        // of the stack, in `packet`
-    struct packet *packet; // the stack's newest; they are linked down to `floor`
-    struct packet *spare;  // an empty one, or NULL
-    size_t head, tail;     // of `queue`
-    size_t work;           // references looked at outside the fast path
-    size_t objects, bytes; // marked since they were last counted
-    bool shared;           // whether other markers are running
-    bool condemned_only;   // whether the tracer passes over objects made during the cycle
-    bnd_object *queue[QUEUE_LENGTH];
+    bnd_tracer tracer;         // marks what it is given
+    uintptr_t *top;            // of the stack, in `packet`
+    struct packet *packet;     // the stack's newest; they are linked down to `floor`
+    struct packet *spare;      // an empty one, or NULL
+    size_t head, tail;         // in `queue`: the next to scan, and the next to fill
+    unsigned short_trails;     // how many there have been in a row
+    unsigned trail_pause;      // how many turns to go without trying one
+    size_t work;               // references looked at outside the fast path
+    size_t objects, bytes;     // marked since they were last counted
+    const uint64_t *last_word; // of marks, that was reached outside the window
+    struct spot window;        // see scan.c
+    size_t batch_length;       // of the last batch of objects or slots
+    size_t outside_marks;      // how many of its references led outside the window
+    bool shared;               // whether other markers are running
+    bool condemned_only;       // whether the tracer passes over objects made during the cycle
+    bnd_object *queue[BATCH_LENGTH + 2 * PREFETCH_DISTANCE];
     struct packet floor; // so that marking needs no memory to make progress
 
     // Work that any idle marker may take.
@@ -28,38 +35,36 @@ struct marker {
     struct packet offer;
 };
 
-// A scan that is too long for one piece, such as a wide array's. It runs from the front, and the
-// length is read afresh for each slice, since the program runs between steps.
-struct task {
-    size_t (*length)(const struct task *task);
-    void (*scan)(struct marker *marker, const struct task *task, size_t from, size_t to);
-    size_t slice_length;
-    void *subject;
-    const struct part *part; // for arrays
-    size_t position;         // where the next slice starts
-    struct task *next;
-};
-
 void marker_init(struct marker *marker);
 // NULL if the tracer is not a marker's.
 struct marker *marker_of(bnd_tracer *tracer);
 
+// Marks what the slot refers to, or clears the slot if that was killed.
+void marker_follow(struct marker *marker, bnd_object **slot);
 // Marks an object, even a killed one.
 void marker_keep(struct marker *marker, bnd_object *object);
-// Does what an entry of the barrier's log asks.
-void marker_apply(struct marker *marker, uintptr_t entry);
 // Marks what the object keeps alive, and has the barrier watch it from now on.
 void marker_scan(struct marker *marker, bnd_object *object);
-void marker_start_task(struct marker *marker, struct task task);
+// The same for an object from the stack, which its cluster may make unnecessary.
+void marker_scan_queued(struct marker *marker, bnd_object *object);
 
 // Scans about `quantum` objects or references. Returns false if there was nothing to do.
 bool marker_work(struct marker *marker, size_t quantum);
 bool marker_has_work(const struct marker *marker);
-bool tasks_are_pending(void);
 
-// Whether the stack has enough to share.
-bool marker_has_surplus(const struct marker *marker);
-// Moves part of the stack to the offer, unless the last offer still stands.
-void marker_offer(struct marker *marker);
-// Moves the victim's offer to the thief's stack, which must be empty.
-bool marker_steal(struct marker *thief, struct marker *victim);
+// Reads only the side tables, never the object. Returns whether the object is newly marked. Alone,
+// it does not branch on that, so that the processor can run ahead into the next cache miss.
+static ALWAYS_INLINE bool spot_mark(struct marker *marker, struct spot spot) {
+    uint64_t *word = spot_word(spot, BITMAP_MARKED);
+    uint64_t marks = load_relaxed(word);
+    uint64_t bit = bit_at(spot.bit);
+    size_t is_new = !(marks & bit);
+    if (!marker->shared) {
+        store_relaxed(word, marks | bit);
+    } else if (!is_new || fetch_or(word, bit) & bit) {
+        return false;
+    }
+    marker->objects += is_new;
+    marker->bytes += spot.chunk->slot_size & -is_new;
+    return is_new;
+}

@@ -1,18 +1,22 @@
 #include "gc/pacing.h"
 
 #include "gc/cycle.h"
+#include "gc/destroy.h"
 #include "objects/mutator.h"
 
 enum {
     PERCENT = 100,
-    HEADROOM_GROWTHS = 3,     // a full cycle starts at one growth, and should end within three
+    URGENCY_PER_HEADROOM = 4, // how steeply the price of allocation rises with debt
+    HURRY_GROWTHS = 2,        // past this, short steps take on helpers
+    HEADROOM_GROWTHS = 7,     // a full cycle starts at one growth, and must end within seven
     LEAST_HEADROOM = 8 * MIB, // a small heap is not worth a long step
     // A bigger heap can afford a bigger nursery, which lets more objects die young.
     NURSERY_DIVISOR = 16,
     LARGEST_NURSERY = 4 * MIB,
     BYTES_PER_RESCANNED_SLOT = 64, // keeps the cost of many roots small beside that of creation
     STEP_DUE_BYTES = 128 * KIB,    // allocation between the steps of one cycle, for polling
-    // At 60 frames a second: a second after a kill, and a minute otherwise.
+    // Steps that find no cycle under way. At 60 frames a second: a second after a kill, and a
+    // minute otherwise.
     STEPS_AFTER_KILL = 60,
     STEPS_BETWEEN_FULL_CYCLES = 3600,
 };
@@ -26,6 +30,7 @@ static struct {
     size_t survivors;       // bytes that survived the last cycle
     size_t after_pause;     // the heap's bytes when the program last went on
     size_t made_in_cycle;   // bytes allocated since this cycle began
+    size_t made_in_full;    // the same for the whole of the last full one
     uint64_t work_at_begin; // the collector's total time when this cycle began
     uint64_t full_cost;     // nanoseconds that the last full cycle took
     unsigned requested;     // a bit for each bnd_cycle_kind; any thread sets these
@@ -53,9 +58,21 @@ size_t pacing_ceiling(void) {
     return ceiling;
 }
 
+bool pacing_is_hurried(void) {
+    return heap_bytes() + pacer.made_in_full / 2 >= pacer.live + HURRY_GROWTHS * growth_bytes();
+}
+
+// A full cycle starts early if the program allocated so much during the last that it needs the
+// room.
+static size_t full_trigger(void) {
+    size_t aim = HURRY_GROWTHS * growth_bytes();
+    size_t room = aim - size_min(aim, pacer.made_in_full);
+    return pacer.live + size_max(size_min(growth_bytes(), room), pacer.options.young_bytes);
+}
+
 bnd_cycle_kind pacing_cycle_due(void) {
     unsigned requested = __atomic_load_n(&pacer.requested, __ATOMIC_SEQ_CST);
-    if (requested & BND_CYCLE_FULL || pacer.survivors >= pacer.live + growth_bytes()) {
+    if (requested & BND_CYCLE_FULL || pacer.survivors >= full_trigger()) {
         return BND_CYCLE_FULL;
     }
     return requested || heap_bytes() >= pacer.survivors + nursery_bytes() ? BND_CYCLE_YOUNG : 0;
@@ -85,7 +102,8 @@ uint64_t pacing_pause_begin(void) {
     }
     double headroom = (double)headroom_bytes();
     double price = (double)pacer.full_cost / headroom + LEAST_NANOSECONDS_PER_BYTE;
-    double extra = (double)allocated * price * (1 + (double)debt / headroom);
+    double urgency = 1 + URGENCY_PER_HEADROOM * (double)debt / headroom;
+    double extra = (double)allocated * price * urgency * urgency;
     const double longest = 3600.0 * SECOND;
     return (uint64_t)(extra < longest ? extra : longest);
 }
@@ -114,20 +132,21 @@ void pacing_cycle_end(void) {
     size_t bytes = heap_bytes();
     pacer.survivors = bytes - size_min(bytes, pacer.made_in_cycle);
     if (cycle.full) {
-        pacer.live = pacer.survivors;
+        pacer.live = pacer.survivors - size_min(pacer.survivors, destroy_waiting_bytes());
+        pacer.made_in_full = pacer.made_in_cycle;
         pacer.full_cost = work_total() - pacer.work_at_begin;
         store_relaxed(&pacer.steps, 0);
     }
 }
 
 void pacing_reset(void) {
-    pacer.live = pacer.survivors = pacer.after_pause = pacer.full_cost = 0;
+    pacer.live = pacer.survivors = pacer.after_pause = pacer.made_in_full = pacer.full_cost = 0;
     store_relaxed(&pacer.requested, 0);
     due_update();
 }
 
 void pacing_step_count(void) {
-    if (load_relaxed(&cycle.phase) != BND_PHASE_IDLE || bnd_step_due()) {
+    if (load_relaxed(&cycle.phase) != BND_PHASE_IDLE) {
         return;
     }
     unsigned steps = add_fetch(&pacer.steps, 1);

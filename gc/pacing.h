@@ -13,6 +13,8 @@ void pacing_step_count(void);
 // Returns the nanoseconds to add to the step's budget.
 uint64_t pacing_pause_begin(void);
 void pacing_pause_end(void);
+// Whether the program is on course to outgrow what a full cycle should need.
+bool pacing_is_hurried(void);
 // 0 if none is.
 bnd_cycle_kind pacing_cycle_due(void);
 void pacing_cycle_begin(void);

@@ -1,6 +1,8 @@
 #include "gc/parallel.h"
 
 #include "gc/cycle.h"
+#include "gc/stack.h"
+#include "gc/task.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -8,14 +10,17 @@
 
 enum {
     MOST_MARKERS = 16,
-    USUAL_MARKERS = 8, // more rarely help: marking is bound by memory
-    QUANTUM = 256,     // objects between two looks at the clock: a few microseconds
+    USUAL_MARKERS = 8,   // more rarely help: marking is bound by memory
+    QUANTUM = 256,       // objects between two looks at the clock: a few microseconds
+    LONG_QUANTUM = 1024, // the same without a deadline
     MINIMAL_QUANTUM = 8,
     // Waking a thread takes tens of microseconds, so it must have much more than that to do.
     LEAST_HEAP = 8 * MIB,
     QUANTA_ALONE = 32,
-    // A helper that the OS preempts holds the step up, so short steps do without.
+    // A helper that the OS preempts holds the step up, so short steps do without, unless they
+    // would otherwise soon have to lengthen.
     LEAST_TIME = 2 * MILLISECOND,
+    LEAST_HURRIED_TIME = 150 * MICROSECOND,
     LONGEST_IDLE = 200 * MICROSECOND, // after which a helper goes back to sleep
     HELPER_STACK = 256 * KIB,         // trace hooks run on it
 };
@@ -33,7 +38,8 @@ static struct {
     uint32_t claimed;     // a bit for each marker that a thread is working on
     bool open;            // whether helpers may join and go on
     bool quitting;
-    size_t busy; // threads that have work or are taking some
+    size_t quantum; // objects between two offers
+    size_t busy;    // threads that have work or are taking some
 } crew;
 
 static void markers_provide(size_t count) {
@@ -67,7 +73,7 @@ static bool marker_find_work(struct marker *marker, uint64_t deadline) {
         for (struct marker *victim = markers; victim < markers + marker_count; victim++) {
             if (tasks_are_pending() || load_relaxed(&victim->offer_state) == OFFER_OPEN) {
                 add_fetch(&crew.busy, 1);
-                if (tasks_are_pending() || marker_steal(marker, victim)) {
+                if (tasks_are_pending() || stack_steal(marker, victim)) {
                     return true;
                 }
                 sub_fetch(&crew.busy, 1);
@@ -81,8 +87,8 @@ static bool marker_find_work(struct marker *marker, uint64_t deadline) {
 static void helper_work(struct marker *marker) {
     add_fetch(&crew.busy, 1);
     do {
-        while (load_relaxed(&crew.open) && marker_work(marker, QUANTUM)) {
-            marker_offer(marker);
+        while (load_relaxed(&crew.open) && marker_work(marker, crew.quantum)) {
+            stack_offer(marker);
         }
     } while (marker_find_work(marker, clock_now() + LONGEST_IDLE));
 }
@@ -168,8 +174,8 @@ static void crew_lead(struct marker *marker, const struct budget *budget) {
     uint64_t invite_at = 0;
     do {
         uint64_t now = 0;
-        while (now < deadline && marker_work(marker, QUANTUM)) {
-            marker_offer(marker);
+        while (now < deadline && marker_work(marker, crew.quantum)) {
+            stack_offer(marker);
             now = clock_now();
             if (now >= invite_at && bits_count(load_relaxed(&crew.claimed)) <= crew.thread_count &&
                 (load_relaxed(&marker->offer_state) == OFFER_OPEN || tasks_are_pending())) {
@@ -182,6 +188,7 @@ static void crew_lead(struct marker *marker, const struct budget *budget) {
 
 static void crew_mark(struct marker *marker, const struct budget *budget) {
     markers_share(true);
+    crew.quantum = budget->deadline ? QUANTUM : LONG_QUANTUM;
     store_relaxed(&crew.busy, 1);
     store_relaxed(&crew.claimed, marker_bit(marker));
     crew_invite();
@@ -189,8 +196,9 @@ static void crew_mark(struct marker *marker, const struct budget *budget) {
     pthread_mutex_lock(&crew.lock);
     store_relaxed(&crew.open, false);
     pthread_mutex_unlock(&crew.lock);
+    uint64_t yield_at = clock_now() + LONGEST_IDLE; // yielding may cost a whole time slice
     while (load_acquire(&crew.claimed) != marker_bit(marker)) {
-        sched_yield();
+        clock_now() < yield_at ? spin_pause() : (void)sched_yield();
     }
     markers_share(false);
 }
@@ -201,18 +209,20 @@ static struct marker *markers_find_busy(void) {
             return &markers[index];
         }
     }
-    return tasks_are_pending() ? markers : NULL;
+    return tasks_are_pending() || log_is_pending() ? markers : NULL;
 }
 
 bool markers_drain(struct budget *budget) {
     bool may_share = heap_bytes() >= LEAST_HEAP;
-    size_t quanta = 0;
+    size_t quanta = budget->hurried ? QUANTA_ALONE : 0;
     struct marker *marker;
     while ((marker = markers_find_busy())) {
         marker_work(marker, budget->minimal ? MINIMAL_QUANTUM : QUANTUM);
         if (may_share && ++quanta >= QUANTA_ALONE &&
-            (marker_has_surplus(marker) || tasks_are_pending())) {
-            may_share = budget_left(budget) >= LEAST_TIME && crew_hire();
+            (stack_has_surplus(marker) || tasks_are_pending() || log_is_pending())) {
+            may_share =
+                budget_left(budget) >= (budget->hurried ? LEAST_HURRIED_TIME : LEAST_TIME) &&
+                crew_hire();
             if (may_share) {
                 crew_mark(marker, budget);
             }

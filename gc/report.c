@@ -18,11 +18,6 @@ static bool object_is_reported(const bnd_object *object) {
     return !object_has(object, BND_DEFAULT_OBJECT) && !object_is_gone(object);
 }
 
-static size_t object_total_bytes(const bnd_object *object) {
-    return chunk_of(object)->slot_size + layout_buffer_bytes(&type_of(object)->layout, object) +
-           cell_read(object, COLUMN_EXTERNAL);
-}
-
 static void tally_add(bnd_object *object, void *tallies) {
     if (object_is_reported(object)) {
         struct tally *tally = (struct tally *)tallies + object->bnd_header.class_id;

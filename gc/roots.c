@@ -88,9 +88,9 @@ void roots_rescan(struct marker *marker) {
             }
         }
     }
-    size_t handles = callbacks_run(&marker->tracer);
+    callbacks_run(&marker->tracer);
     marker->condemned_only = false;
-    cycle.rescanned_slots = marker->work - work_before + handles;
+    cycle.rescanned_slots = marker->work - work_before;
 }
 
 static bool object_kill_one(bnd_object *object, void *unused) {
@@ -149,33 +149,24 @@ void bnd_loading_begin(void) {
     mutator_inline_update(&mutator);
 }
 
-static void chunk_end_load(struct chunk *chunk, bool publish) {
-    for (size_t word = 0; word < chunk->word_count; word++) {
-        const uintptr_t *loaders = cell_find((struct spot){chunk, word, 0}, COLUMN_LOADER);
-        for (uint64_t bits = loaders ? chunk_objects(chunk, word) : 0; bits; bits &= bits - 1) {
-            bnd_object *object = chunk_object(chunk, word, bits_lowest(bits));
-            if (load_relaxed(&loaders[bits_lowest(bits)]) != mutator.load) {
-                continue;
-            }
-            if (!publish) {
-                object_kill(object);
-            }
-            object_flags_remove(object, BND_LOADING);
-        }
-    }
-}
-
 static void load_end(bool publish, const char *caller) {
     BND_GUARD();
     if (!mutator.load) {
         bnd_private_fail("%s: this thread has not called bnd_loading_begin", caller);
     }
-    struct chunk *chunk;
-    FOR_EACH_CHUNK(chunk, SET_ALL) {
-        if (load_relaxed(&chunk->duties) & DUTY_ROOT) {
-            chunk_end_load(chunk, publish);
+    for (size_t index = 0; index < mutator.loaded_count; index++) {
+        // A killed one may be gone, and its index another object's.
+        bnd_object *object = chunks_object_at(mutator.loaded[index]);
+        if (object && cell_read(object, COLUMN_LOADER) == mutator.load) {
+            if (!publish && !object_has(object, BND_DEFAULT_OBJECT)) {
+                object_kill(object);
+            }
+            object_flags_remove(object, BND_LOADING);
         }
     }
+    bnd_free(mutator.loaded);
+    mutator.loaded = NULL;
+    mutator.loaded_count = mutator.loaded_capacity = 0;
     mutator.load = 0;
     mutator_inline_update(&mutator);
 }

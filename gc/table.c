@@ -3,6 +3,7 @@
 #include "gc/table.h"
 
 #include "gc/cycle.h"
+#include "gc/task.h"
 #include "objects/hash.h"
 #include "objects/object.h"
 
@@ -289,17 +290,21 @@ static void table_trace(bnd_table *table, bnd_tracer *tracer) {
     struct marker *marker = marker_of(tracer);
     if (marker && table->bnd_mode != BND_WEAK_BOTH) {
         marker->work += table->bnd_count;
-        marker_start_task(
-            marker, (struct task){table_length, table_scan, ENTRIES_PER_SLICE, .subject = table});
+        task_start(marker,
+                   (struct task){table_length, table_scan, ENTRIES_PER_SLICE, .subject = table});
     }
 }
 
-void table_unlink(bnd_object *object, struct spot spot) {
+bool table_unlink(bnd_object *object, struct spot spot) {
     (void)object;
     struct mention **first = (struct mention **)cell_find(spot, COLUMN_ENTRIES);
     while (first && *first) {
-        entry_remove((*first)->entry); // NOLINT(clang-analyzer-unix.Malloc): it updates *first
+        entry_remove((*first)->entry);
+        if (*first && budget_tick(cycle.budget)) {
+            return false;
+        }
     }
+    return true;
 }
 
 // A big table takes several steps to empty.

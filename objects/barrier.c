@@ -11,6 +11,7 @@ static struct {
     struct packet *first;
     struct packet *last;
     size_t count;             // of packets
+    size_t total;             // of entries ever submitted
     struct packet *discarded; // by a full cycle, and yet to be freed
 } queue;
 
@@ -49,6 +50,7 @@ void log_submit(struct mutator *thread) {
     thread->log = packet->next = NULL;
     *(queue.first ? &queue.last->next : &queue.first) = packet;
     queue.last = packet;
+    queue.total += packet->count;
     store_relaxed(&queue.count, queue.count + 1);
     lock_drop(LOCK_LOG);
 }
@@ -84,13 +86,23 @@ void log_append(const void *object, enum log_tag tag) {
     }
 }
 
+bool log_is_pending(void) {
+    return load_relaxed(&queue.count);
+}
+
 struct packet *log_take(void) {
+    lock_take(LOCK_LOG);
     struct packet *packet = queue.first;
     if (packet) {
         queue.first = packet->next;
-        queue.count--;
+        store_relaxed(&queue.count, queue.count - 1);
     }
+    lock_drop(LOCK_LOG);
     return packet;
+}
+
+size_t log_total(void) {
+    return queue.total;
 }
 
 void log_discard(void) {

@@ -41,8 +41,11 @@ struct packet {
 void log_append(const void *object, enum log_tag tag);
 // Passes the thread's part of the log to the collector.
 void log_submit(struct mutator *thread);
+bool log_is_pending(void);
 // The caller frees the packet. NULL if the log is empty.
 struct packet *log_take(void);
+// How many entries have ever been submitted.
+size_t log_total(void);
 // Empties the log in constant time. Its packets are freed by log_free_discarded.
 void log_discard(void);
 // Frees a few, and returns false once none is left.

@@ -35,7 +35,8 @@ enum {
 };
 
 // A thread that holds one of these takes only later ones. While the world is stopped, the collector
-// needs none but LOCK_HANDLES and LOCK_CLASSES, whose data is also used outside guards.
+// needs none but LOCK_HANDLES and LOCK_CLASSES, whose data is also used outside guards, and
+// LOCK_LOG between its markers.
 enum lock {
     LOCK_CLASSES, // held while a class's hooks build its default object, so it is recursive
     LOCK_PLACES,

@@ -16,7 +16,8 @@ enum {
     // Bin 0 stays empty, so that a cursor for "no bin" always sends creation to the slow path.
     FENCED_BIN = 1,
     FIRST_SHARED_BIN = 2,
-    FIRST_OWN_BIN = FIRST_SHARED_BIN + 2 * SIZES,
+    VARIANTS = 2 * 3, // traced or not; without duties, to finish, or to begin too
+    FIRST_OWN_BIN = FIRST_SHARED_BIN + VARIANTS * SIZES,
     BIN_COUNT = FIRST_OWN_BIN + 256, // later classes go on sharing
 
     OWN_BIN_BYTES = 4 * CHUNK_SIZE, // what a class must allocate within one cycle to earn one
@@ -29,7 +30,7 @@ static struct bin bins[BIN_COUNT];
 static uint64_t no_slots;
 static const bnd_private_cursor empty_cursor = {&no_slots, NULL};
 
-uint32_t bin_shared(size_t size, bool traced) {
+uint32_t bin_shared(const struct type *type, size_t size) {
     size_t rank;
     if (size <= BND_PRIVATE_LARGEST_EXACT_SLOT) {
         rank = (size_max(size, BND_PRIVATE_SMALLEST_SLOT) - BND_PRIVATE_SMALLEST_SLOT) / EXACT_STEP;
@@ -40,11 +41,12 @@ uint32_t bin_shared(size_t size, bool traced) {
     } else {
         return 0;
     }
-    return (uint32_t)(FIRST_SHARED_BIN + 2 * rank + traced);
+    size_t variant = type->traced + 2 * bits_count(type->duties);
+    return (uint32_t)(FIRST_SHARED_BIN + VARIANTS * rank + variant);
 }
 
 // Steps are powers of two, so a size that is a multiple of its alignment stays one.
-static size_t slot_size_for(size_t size) {
+size_t slot_size_for(size_t size) {
     if (size <= BND_PRIVATE_LARGEST_EXACT_SLOT) {
         return size_max(size, BND_PRIVATE_SMALLEST_SLOT);
     }
@@ -85,13 +87,15 @@ static void bin_dedicate(struct type *type, const struct bin *shared) {
     lock_take(LOCK_CHUNKS);
     for (uint32_t index = FIRST_OWN_BIN; index < BIN_COUNT && type->bin < FIRST_OWN_BIN; index++) {
         struct bin *bin = &bins[index];
-        bool fits = bin->slot_size == shared->slot_size && bin->traced == shared->traced;
+        bool fits = bin->slot_size == shared->slot_size && bin->traced == shared->traced &&
+                    bin->duties == shared->duties;
         if (!bin->owner && (fits || !bin->slot_size)) {
             store_relaxed(&bin->owner, type);
             store_relaxed(&type->bin, index);
             type_inline_update(type);
             bin->slot_size = shared->slot_size;
             bin->traced = shared->traced;
+            bin->duties = shared->duties;
         }
     }
     lock_drop(LOCK_CHUNKS);
@@ -118,6 +122,7 @@ static struct chunk *chunk_take(struct bin *bin, size_t slot_size, const struct 
             bin->slot_size = slot_size;
             bin->fenced = bin == &bins[FENCED_BIN];
             bin->traced = type->traced || bin->fenced;
+            bin->duties = bin->fenced ? 0 : type->duties;
         }
         chunk = chunk_create(bin, slot_size, type->alignment, bin ? bin->traced : type->traced);
     } else if (!chunk->discarded || bnd_private_unit_restore(chunk->base)) {
@@ -130,6 +135,7 @@ static struct chunk *chunk_take(struct bin *bin, size_t slot_size, const struct 
     }
     if (chunk) {
         chunk->used_lately = true;
+        chunk->used_in = (uint8_t)heap.cycle;
         chunk_join(chunk, SET_YOUNG);
     }
     lock_drop(LOCK_CHUNKS);
@@ -142,6 +148,10 @@ static size_t cursor_seek(bnd_private_cursor *cursor, struct chunk *chunk, size_
     for (; word < chunk->word_count; word++) {
         if (free_slots[word]) {
             *cursor = (bnd_private_cursor){&free_slots[word], (char *)chunk_object(chunk, word, 0)};
+            if (chunk->bin && chunk->bin->duties) {
+                chunk_duty_add(chunk, chunk->bin->duties);
+                fetch_or(&chunk_bitmap(chunk, BITMAP_FINISH)[word], free_slots[word]);
+            }
             size_t bytes = bits_count(free_slots[word]) * chunk->slot_size;
             mutator_account((ptrdiff_t)bytes);
             return bytes;

@@ -32,12 +32,16 @@ bool array_reallocate(const bnd_field *field, bnd_private_array *array, size_t c
     return true;
 }
 
-static const struct part *part_at(const void *owner, const void *address, enum part_kind kind) {
+static ALWAYS_INLINE const struct part *part_at(const void *owner, const void *address,
+                                                enum part_kind kind) {
     object_check(owner, "a store");
     const struct part *part = layout_find(&type_of(owner)->layout, owner, address);
     if (unlikely(!part || part->kind != kind)) {
         bnd_private_fail("a store names a string or array that is not a declared field of class %s",
                          type_name_of(owner));
+    }
+    if (unlikely(object_is_class_default(owner))) {
+        type_defaults_buffer(type_of(owner));
     }
     return part;
 }

@@ -54,15 +54,22 @@ struct chunk *chunk_create(struct bin *bin, size_t slot_size, size_t alignment, 
     size_t slot_count = bin ? CHUNK_SIZE / slot_size : 1;
     size_t word_count = round_up(slot_count, WORD_BITS) / WORD_BITS;
     size_t index = index_find_vacant();
-    struct chunk *chunk =
-        bnd_calloc(1, sizeof *chunk + BITMAP_COUNT * word_count * sizeof(uint64_t));
-    if (!chunk || index == SIZE_MAX) {
+    struct chunk *chunk = bnd_calloc(1, sizeof *chunk + word_count * sizeof(uint64_t));
+    uint64_t *bitmaps = bnd_calloc((BITMAP_COUNT - 1) * word_count, sizeof *bitmaps);
+    size_t units = round_up(slot_size, CHUNK_SIZE) / CHUNK_SIZE;
+    char *base = chunk && bitmaps && index != SIZE_MAX
+                     ? bnd_private_units_acquire(units, alignment, chunk)
+                     : NULL;
+    if (!base) {
         bnd_free(chunk);
+        bnd_free(bitmaps);
         return null_with(ENOMEM);
     }
     *chunk = (struct chunk){
         .kind = &chunk_kind,
+        .base = base,
         .bin = bin,
+        .bitmaps = bitmaps,
         .index = (uint32_t)index,
         .slot_count = (uint16_t)slot_count,
         .word_count = (uint16_t)word_count,
@@ -70,12 +77,6 @@ struct chunk *chunk_create(struct bin *bin, size_t slot_size, size_t alignment, 
         .reciprocal = (uint32_t)((UINT64_C(1) << RECIPROCAL_SHIFT) / slot_size + 1),
         .traced = traced,
     };
-    size_t units = round_up(slot_size, CHUNK_SIZE) / CHUNK_SIZE;
-    chunk->base = bnd_private_units_acquire(units, alignment, chunk);
-    if (!chunk->base) {
-        bnd_free(chunk);
-        return NULL;
-    }
     for (size_t word = 0; word < word_count; word++) {
         chunk_bitmap(chunk, BITMAP_FREE)[word] = chunk_slots(chunk, word);
     }
@@ -96,6 +97,7 @@ void chunk_destroy(struct chunk *chunk) {
     }
     bnd_private_units_release(chunk->base);
     bnd_free(chunk->annexes);
+    bnd_free(chunk->bitmaps);
     bnd_free(chunk);
 }
 
@@ -105,10 +107,10 @@ void chunk_prepare(struct chunk *chunk) {
     }
     uint64_t *marked = chunk_bitmap(chunk, BITMAP_MARKED);
     uint64_t *condemned = chunk_bitmap(chunk, BITMAP_CONDEMNED);
-    if (array.full_cycle) {
-        memset(marked, 0, chunk->word_count * sizeof *marked);
-    }
     for (size_t word = 0; word < chunk->word_count; word++) {
+        if (array.full_cycle) {
+            store_relaxed(&marked[word], 0);
+        }
         condemned[word] = chunk_objects(chunk, word) & ~marked[word];
     }
     chunk_leave(chunk, SET_UNPREPARED);
@@ -177,6 +179,17 @@ size_t chunk_free_count(struct chunk *chunk) {
         count += bits_count(chunk_bitmap(chunk, BITMAP_FREE)[word]);
     }
     return count;
+}
+
+bnd_object *chunks_object_at(size_t index) {
+    size_t chunk_index = index / CHUNK_MOST_SLOTS;
+    size_t slot = index % CHUNK_MOST_SLOTS;
+    struct chunk *chunk = chunk_next(SET_ALL, &chunk_index);
+    if (!chunk || chunk_index != index / CHUNK_MOST_SLOTS || slot >= chunk->slot_count ||
+        !(chunk_objects(chunk, slot / WORD_BITS) & bit_at(slot))) {
+        return NULL;
+    }
+    return chunk_object(chunk, slot / WORD_BITS, slot % WORD_BITS);
 }
 
 // Gives a pointer a zeroed block unless it has one. Threads may race to do so.

@@ -51,6 +51,7 @@ struct chunk {
     struct bin *bin;                    // NULL for one big object
     struct chunk *previous, *next;      // in the bin's list of chunks with room
     struct annex *annexes;              // NULL, or one for each word
+    uint64_t *bitmaps;                  // all but the first, one after another
     uint32_t index;                     // in the object array
     uint16_t slot_count;
     uint16_t word_count; // of each bitmap
@@ -62,8 +63,9 @@ struct chunk {
     size_t slot_size;
     uint32_t reciprocal; // divides an offset by slot_size
     uint16_t killed;     // how many objects are killed and not yet destroyed
+    uint8_t used_in;     // the low byte of heap.cycle when it was last allocated from
     bool traced;         // false while no object here can keep another alive
-    uint64_t words[];    // the bitmaps, one after another
+    uint64_t marks[];    // BITMAP_MARKED; apart from the others, so that all marks fit in few pages
 };
 
 // Sets of chunks.
@@ -103,6 +105,8 @@ struct chunk *chunk_next(enum chunk_set set, size_t *index);
 // NULL unless the address is in a chunk. Unlike chunk_of, it takes any address.
 struct chunk *chunk_find(const void *address);
 size_t chunk_free_count(struct chunk *chunk);
+// The object with this bnd_index, dead or alive; NULL if there is none.
+bnd_object *chunks_object_at(size_t index);
 
 // Both return NULL if memory ran out.
 struct annex *annex_make(struct spot spot);
@@ -116,7 +120,8 @@ static inline struct chunk *chunk_of(const void *object) {
 }
 
 static inline uint64_t *chunk_bitmap(struct chunk *chunk, enum bitmap bitmap) {
-    return chunk->words + (size_t)bitmap * chunk->word_count;
+    return bitmap == BITMAP_MARKED ? chunk->marks
+                                   : chunk->bitmaps + (size_t)(bitmap - 1) * chunk->word_count;
 }
 
 // Which bits of a word stand for slots.
@@ -134,7 +139,7 @@ static inline uint64_t chunk_objects(struct chunk *chunk, size_t word) {
 
 // Which slots of a word are condemned and not marked.
 static inline uint64_t chunk_unreached(struct chunk *chunk, size_t word) {
-    return chunk_bitmap(chunk, BITMAP_CONDEMNED)[word] & ~load_relaxed(&chunk->words[word]);
+    return chunk_bitmap(chunk, BITMAP_CONDEMNED)[word] & ~load_relaxed(&chunk->marks[word]);
 }
 
 static inline bnd_object *chunk_object(const struct chunk *chunk, size_t word, unsigned bit) {

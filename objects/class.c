@@ -43,14 +43,19 @@ void classes_unlist_between(uintptr_t start, uintptr_t end) {
     lock_drop(LOCK_CLASSES);
 }
 
-bnd_class *bnd_class_find(const char *name) {
+static bool object_is_present(const bnd_object *object) {
+    return !object_is_gone(object);
+}
+
+// A derived class counts only if its default object passes the test.
+static bnd_class *class_find(const char *name, bool (*test)(const bnd_object *defaults)) {
     bnd_class *found = NULL;
     lock_take(LOCK_CLASSES);
     bnd_private_link *link = name ? hash_chain(&names, hash_text(name, strlen(name))) : NULL;
     for (; link && !found; link = link->next) {
         bnd_class *cls = container_of(link, bnd_class, bnd_state.link);
         if (strcmp(cls->bnd_name, name) == 0 &&
-            (!cls->bnd_state.runtime_parent || object_expose(cls->bnd_state.defaults))) {
+            (!cls->bnd_state.runtime_parent || test(cls->bnd_state.defaults))) {
             found = cls;
         }
     }
@@ -58,8 +63,12 @@ bnd_class *bnd_class_find(const char *name) {
     return found ? found : null_with(ENOENT);
 }
 
+bnd_class *bnd_class_find(const char *name) {
+    return class_find(name, object_expose);
+}
+
 static bnd_class *class_derive_locked(bnd_class *parent, const char *name) {
-    if (bnd_class_find(name)) {
+    if (class_find(name, object_is_present)) {
         return null_with(EEXIST);
     }
     size_t name_size = strlen(name) + 1;
@@ -124,7 +133,11 @@ void *bnd_class_defaults(bnd_class *cls) {
     if (!type) {
         return NULL;
     }
-    return object_expose(type->defaults) ? type->defaults : null_with(ECANCELED);
+    if (object_is_gone(type->defaults)) {
+        return null_with(ECANCELED);
+    }
+    object_shade(type->defaults);
+    return type->defaults;
 }
 
 // Lowers `*index` by the number of fields passed over.

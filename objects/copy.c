@@ -68,7 +68,7 @@ static bnd_object *job_remap(struct copier *copier, bnd_object *target) {
         return pair->copy;
     }
     // A transient field takes its class's default, but must not share that object's own parts.
-    bool foreign_part = copier->drops_transient && object_has(target, BND_DEFAULT_OBJECT) &&
+    bool foreign_part = copier->takes_default && object_has(target, BND_DEFAULT_OBJECT) &&
                         object_has(target, FLAG_HAS_OUTER);
     return foreign_part || object_has(target, BND_GARBAGE) ? NULL : target;
 }
@@ -78,18 +78,22 @@ static size_t object_tail_count(const bnd_object *object) {
     return tail ? part_span(tail, object).count : 0;
 }
 
-// Applies the class's and the thread's standing orders.
+// Applies the class's and the thread's standing orders. Of the default objects, they concern only
+// those of derived classes, which could otherwise be collected.
 static bool copy_root(const struct job *job, bnd_object *copy) {
-    if (job->flags & BND_DEFAULT_OBJECT) {
+    bool is_default = job->flags & BND_DEFAULT_OBJECT;
+    if (is_default && !(object_is_class_default(copy) && type_of(copy)->derived)) {
         return true;
     }
-    uint16_t flags = (type_of(copy)->hooks & HOOK_ROOTED ? BND_ROOTED : 0) |
+    uint16_t flags = (type_of(copy)->hooks & HOOK_ROOTED && !is_default ? BND_ROOTED : 0) |
                      (mutator.permanent ? BND_PERMANENT : 0) | (mutator.load ? BND_LOADING : 0);
     if (mutator.load) {
         uintptr_t *cell = cell_make(spot_of(copy), COLUMN_LOADER);
-        if (!cell) {
+        if (!cell || !vector_reserve(&mutator.loaded, &mutator.loaded_capacity,
+                                     mutator.loaded_count + 1, sizeof(size_t))) {
             return false;
         }
+        mutator.loaded[mutator.loaded_count++] = bnd_index(copy);
         store_release(cell, mutator.load);
     }
     if (flags) {
@@ -134,7 +138,7 @@ static bool job_build(struct job *job, const bnd_new_options *options) {
     for (const struct pair *pair = job->pairs; pair < end; pair++) {
         if (pair->copy) {
             object_flags_remove(pair->copy, FLAG_UNCONSTRUCTED);
-            object_construct(pair->copy, 1, type_of(pair->original)->depth);
+            object_construct(pair->copy, type_of(pair->original));
         }
     }
     for (const struct pair *pair = job->pairs; pair < end; pair++) {
@@ -158,7 +162,7 @@ static void job_finish(const struct job *job, uint32_t flags) {
     }
     for (size_t at = job->count; !(job->flags & BND_DEFAULT_OBJECT) && at-- > 0;) {
         if (job->pairs[at].copy) {
-            object_post_init(job->pairs[at].copy);
+            object_post_init(job->pairs[at].copy, type_of(job->pairs[at].copy));
         }
     }
 }

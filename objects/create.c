@@ -15,42 +15,63 @@ static size_t size_with_tail(const struct type *type, size_t count) {
     return round_up(size_max(bytes, type->size), type->alignment);
 }
 
-// Copies the body from `image`, or zeroes it. Other threads see the slot only once that is done.
-static ALWAYS_INLINE bnd_object *slot_take(struct type *type, size_t tail, const bnd_object *image,
-                                           uint16_t flags) {
-    size_t size = type->size;
-    uint32_t bin = load_relaxed(&type->bin);
-    if (tail) {
-        size = size_with_tail(type, tail);
-        if (!size) {
-            return null_with(ENOMEM);
-        }
-        bin = bin_shared(size, type->traced);
+// Most bodies are a few words, for which a call of memcpy costs more than the copying.
+static ALWAYS_INLINE void body_copy(bnd_object *to, const bnd_object *from, size_t size) {
+    enum { PIECE = 16, MOST_PIECES = 8 };
+    static const char zeros[(MOST_PIECES + 1) * PIECE];
+    if (size < sizeof *to + PIECE || size > MOST_PIECES * PIECE) {
+        from ? memcpy(to + 1, from + 1, size - sizeof *to) : memset(to + 1, 0, size - sizeof *to);
+        return;
     }
+    const char *source = from ? (const char *)from : zeros;
+    for (size_t at = sizeof *to; at < size - PIECE; at += PIECE) {
+        memcpy((char *)to + at, source + at, PIECE);
+        __asm__(""); // or the compiler turns the loop back into that call
+    }
+    memcpy((char *)to + size - PIECE, source + size - PIECE, PIECE);
+}
+
+// Copies the body from `image`, or zeroes it. Other threads see the slot only once that is done.
+static ALWAYS_INLINE bnd_object *slot_fill(bnd_private_cursor cursor, size_t slot_size,
+                                           const struct type *type, size_t size,
+                                           const bnd_object *image, uint16_t flags) {
+    uint64_t free_slots = *cursor.free;
+    bnd_object *object = (bnd_object *)(cursor.base + bits_lowest(free_slots) * slot_size);
+    body_copy(object, image, size);
+    object->bnd_header = (bnd_private_header){.class_id = type->id, .flags = flags};
+    store_release(cursor.free, free_slots & (free_slots - 1));
+    return object;
+}
+
+static NEVER_INLINE bnd_object *slot_take_slowly(struct type *type, size_t tail,
+                                                 const bnd_object *image, uint16_t flags) {
+    size_t size = tail ? size_with_tail(type, tail) : type->size;
+    uint32_t bin = tail ? bin_shared(type, size) : load_relaxed(&type->bin);
     bnd_private_cursor spare;
-    bnd_private_cursor *cursor =
-        bin < bnd_private_thread.inline_bins ? &bnd_private_thread.cursors[bin] : NULL;
-    if (unlikely(!cursor || !*cursor->free) && !(cursor = cursor_refill(type, bin, size, &spare))) {
+    bnd_private_cursor *cursor = size ? cursor_refill(type, bin, size, &spare) : null_with(ENOMEM);
+    if (!cursor) {
         return NULL;
     }
-    uint64_t free_slots = *cursor->free;
-    struct spot spot = spot_of(cursor->base);
-    spot.bit = bits_lowest(free_slots);
-    bnd_object *object = (bnd_object *)(cursor->base + spot.bit * spot.chunk->slot_size);
-    if (image) {
-        memcpy(object + 1, image + 1, size - sizeof *object);
-    } else {
-        memset(object + 1, 0, size - sizeof *object);
-    }
-    object->bnd_header = (bnd_private_header){.class_id = type->id, .flags = flags};
+    bnd_object *object =
+        slot_fill(*cursor, chunk_of(cursor->base)->slot_size, type, size, image, flags);
     if (tail) {
         *(size_t *)((char *)object + type->tail->offset) = tail;
     }
-    store_release(cursor->free, free_slots & (free_slots - 1));
     if (type->duties) {
-        spot_needs_finish(spot, type->duties);
+        spot_needs_finish(spot_of(object), type->duties);
     }
-    if (type->derived) {
+    return object;
+}
+
+static ALWAYS_INLINE bnd_object *slot_take(struct type *type, size_t tail, const bnd_object *image,
+                                           uint16_t flags) {
+    uint32_t bin = load_relaxed(&type->bin);
+    const bnd_private_cursor *cursors = bnd_private_thread.cursors;
+    bnd_object *object =
+        likely(!tail && bin < bnd_private_thread.inline_bins && *cursors[bin].free)
+            ? slot_fill(cursors[bin], type->slot_size, type, type->size, image, flags)
+            : slot_take_slowly(type, tail, image, flags);
+    if (type->derived && object) {
         bnd_barrier(object, type->defaults);
     }
     return object;
@@ -60,16 +81,7 @@ bnd_object *object_allocate(struct type *type, size_t tail, uint16_t flags) {
     return slot_take(type, tail, NULL, flags | FLAG_UNCONSTRUCTED | FLAG_UNFINISHED);
 }
 
-void object_construct(bnd_object *object, size_t first_depth, size_t last_depth) {
-    const struct type *type = type_of(object);
-    for (size_t depth = first_depth; type->hooks & HOOK_CONSTRUCT && depth <= last_depth; depth++) {
-        if (type->lineage[depth]->own_hooks.construct) {
-            type->lineage[depth]->own_hooks.construct(object);
-        }
-    }
-}
-
-// Treats what a copy hook has copied as layout_copy treats a reference field.
+// Treats what a trace hook reports in a copy as layout_copy treats a reference field.
 struct remapper {
     bnd_tracer tracer;
     struct copier *copier;
@@ -85,9 +97,8 @@ static void remapper_visit(bnd_tracer *tracer, bnd_object **slot) {
 
 static bool natives_copy(bnd_object *object, const bnd_object *from, struct copier *copier) {
     const struct type *type = type_of(from);
-    for (size_t depth = 1; depth <= type->depth; depth++) {
-        const struct hooks *hooks = &type->lineage[depth]->own_hooks;
-        if (hooks->copy && !hooks->copy(object, from)) {
+    for (size_t link = 0; link < type->chain_length; link++) {
+        if (type->chain[link]->copy && !type->chain[link]->copy(object, from)) {
             return fail_with(ECANCELED);
         }
     }
@@ -104,7 +115,7 @@ bool object_fill(bnd_object *object, const bnd_object *from, struct copier *copi
     copier->owner = object;
     copier->drops_transient = !object_has(from, BND_DEFAULT_OBJECT);
     return layout_copy(&type->layout, object, from, type->defaults, copier) &&
-           (!(type->hooks & HOOK_COPY) || natives_copy(object, from, copier));
+           (!(type->hooks & (HOOK_COPY | HOOK_TRACE)) || natives_copy(object, from, copier));
 }
 
 static bool object_abandon_one(bnd_object *object, void *unused) {
@@ -119,30 +130,45 @@ void *object_abandon(bnd_object *object) {
     return null_with(error);
 }
 
+// Unless the constructor has done something with the object, no other thread can know of it.
+static ALWAYS_INLINE bool object_complete(bnd_object *object, const struct type *type) {
+    bool untouched = object_flags(object) == FLAG_UNFINISHED;
+    if (untouched && type->bytewise) {
+        if (type->layout.has_buffers) {
+            layout_release(&type->layout, object);
+        }
+        body_copy(object, type->defaults, type->size);
+    } else if (!object_fill(object, type->defaults, &(struct copier){0})) {
+        return false;
+    }
+    if (untouched && !(type->hooks & HOOK_COPY)) {
+        store_release(&object->bnd_header.flags, 0);
+    } else {
+        object_flags_remove(object, FLAG_UNFINISHED);
+    }
+    return true;
+}
+
 // Makes one object from a default object that refers to nothing and contains nothing.
-static bnd_object *create_alone(struct type *type, size_t tail) {
-    bnd_object *object = slot_take(type, tail, type->plain ? type->defaults : NULL,
-                                   type->plain ? 0 : FLAG_UNFINISHED);
-    if (!object || (type->plain && !(type->hooks & HOOK_POST_INIT))) {
+static ALWAYS_INLINE bnd_object *create_alone(struct type *type, size_t tail) {
+    bool is_copy = type->bytewise && !(type->hooks & HOOK_CONSTRUCT);
+    bnd_object *object =
+        slot_take(type, tail, is_copy ? type->defaults : NULL, is_copy ? 0 : FLAG_UNFINISHED);
+    if (!object || (is_copy && !(type->hooks & HOOK_POST_INIT))) {
         return object;
     }
     mutator.hooks++;
-    if (!type->plain) {
-        object_construct(object, 1, type->depth);
-        if (object_fill(object, type->defaults, &(struct copier){0})) {
-            object_flags_remove(object, FLAG_UNFINISHED);
-        } else {
-            object = object_abandon(object);
-        }
-    }
-    if (object) {
-        object_post_init(object);
+    object_construct(object, type);
+    if (is_copy || object_complete(object, type)) {
+        object_post_init(object, type);
+    } else {
+        object = object_abandon(object);
     }
     mutator.hooks--;
     return object;
 }
 
-static bool type_creates_alone(const struct type *type) {
+static ALWAYS_INLINE bool type_creates_alone(const struct type *type) {
     return !load_relaxed(&type->linked) && !(type->hooks & HOOK_ROOTED) && !mutator.load &&
            !mutator.permanent && !(type->derived && object_is_dead(type->defaults));
 }

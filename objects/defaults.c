@@ -45,7 +45,9 @@ static bool declaration_apply(const bnd_struct *declaration, bnd_object *default
 static bool defaults_complete(struct type *type) {
     bnd_object *defaults = type->defaults;
     bool declared = type->derived || declaration_apply(class_declaration(type->handle), defaults);
-    object_construct(defaults, type->depth, type->depth);
+    if (type->own_hooks.construct) {
+        type->own_hooks.construct(defaults);
+    }
     if (declared && type->own_hooks.defaults && !object_has(defaults, BND_GARBAGE)) {
         type->own_hooks.defaults(defaults);
     }

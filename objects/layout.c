@@ -33,6 +33,9 @@ static bool part_add(struct layout *layout, struct part part) {
     if (!vector_reserve(&layout->parts, &layout->capacity, layout->count + 1, sizeof part)) {
         return false;
     }
+    if (layout->first_buffer == layout->count && part.kind != PART_STRING && !part.element) {
+        layout->first_buffer++;
+    }
     layout->parts[layout->count++] = part;
     return true;
 }
@@ -75,6 +78,7 @@ static bool sequence_add(struct layout *layout, const bnd_field *field, struct c
         bnd_private_fail("field %s: a growable array moves, so it cannot hold native members",
                          field->name);
     }
+    layout->has_sequences = true;
     layout->has_references |= element->has_references;
     layout->has_buffers |= element->has_buffers || field->shape == BND_SHAPE_ARRAY;
     layout->has_natives |= element->has_natives;
@@ -109,10 +113,12 @@ bool layout_add(struct layout *layout, const bnd_field *field) {
     return field_add(layout, field, (struct context){0});
 }
 
-#define FOR_EACH_PART(part, layout)                                                         \
-    for (size_t part##_index = 0;                                                           \
-         part##_index < (layout)->count && ((part) = &(layout)->parts[part##_index], true); \
-         part##_index++)
+#define FOR_PARTS_FROM(part, layout, first)                               \
+    for (const struct part *parts = (layout)->parts,                      \
+                           *end = parts ? parts + (layout)->count : NULL, \
+                           *at = parts ? parts + (first) : NULL;          \
+         ((part) = at) != end; at++)
+#define FOR_EACH_PART(part, layout) FOR_PARTS_FROM(part, layout, 0)
 
 void layout_free(struct layout *layout) {
     const struct part *part;
@@ -125,38 +131,42 @@ void layout_free(struct layout *layout) {
     bnd_free(layout->parts);
 }
 
-static const struct part *span_find(const struct part *part, struct span span,
-                                    const void *address) {
-    size_t size = part->field->size;
-    size_t distance = (uintptr_t)address - (uintptr_t)span.items;
-    if (distance < span.count * size) {
-        return layout_find(part->element, span.items + distance / size * size, address);
-    }
-    // It can still be in an array that one of the elements owns.
-    bool nests = part->field->kind == BND_KIND_NESTED && part->element->has_buffers;
-    const struct part *found = NULL;
-    for (size_t index = 0; nests && !found && index < span.count; index++) {
-        found = layout_find(part->element, span.items + index * size, address);
-    }
-    return found;
-}
-
-const struct part *layout_find(const struct layout *layout, const void *base, const void *address) {
-    const struct part *part;
-    FOR_EACH_PART(part, layout) {
-        bool fixed = part->kind == PART_SEQUENCE && part->field->shape == BND_SHAPE_FIXED;
-        if ((const char *)base + part->offset == address && !fixed) {
-            return part;
-        }
-    }
-    FOR_EACH_PART(part, layout) {
+// Looks in the arrays that the elements own. A program mostly goes through elements in order, so
+// the search starts where the last one ended.
+static const struct part *span_find_deeper(const struct part *part, struct span span,
+                                           const void *address) {
+    size_t start = load_relaxed(&part->element->last_found);
+    for (size_t tried = 0; tried < span.count; tried++) {
+        size_t index =
+            (start + (tried % 2 ? (tried + 1) / 2 : span.count - tried / 2)) % span.count;
         const struct part *found =
-            part->element ? span_find(part, part_span(part, base), address) : NULL;
+            layout_find_inside(part->element, span.items + index * part->field->size, address);
         if (found) {
+            store_relaxed(&part->element->last_found, index);
             return found;
         }
     }
     return NULL;
+}
+
+const struct part *layout_find_inside(const struct layout *layout, const void *base,
+                                      const void *address) {
+    const struct part *part;
+    FOR_EACH_PART(part, layout) {
+        struct span span = part->element ? part_span(part, base) : (struct span){0};
+        size_t size = part->field->size;
+        size_t distance = (uintptr_t)address - (uintptr_t)span.items;
+        if (part->element && distance < span.count * size) {
+            return layout_find(part->element, span.items + distance / size * size, address);
+        }
+    }
+    const struct part *found = NULL;
+    FOR_EACH_PART(part, layout) {
+        if (!found && part->element && part->element->has_sequences) {
+            found = span_find_deeper(part, part_span(part, base), address);
+        }
+    }
+    return found;
 }
 
 void span_visit(const struct part *part, struct span span, bnd_tracer *tracer) {
@@ -183,7 +193,9 @@ void span_release(const struct part *part, struct span span) {
 }
 
 static inline void sequence_release(const struct part *part, char *address) {
-    span_release(part, field_span(part->field, address));
+    if (unlikely(part->element->has_buffers)) {
+        span_release(part, field_span(part->field, address));
+    }
     if (part->field->shape == BND_SHAPE_ARRAY) {
         array_free(part->field, (bnd_private_array *)address);
     }
@@ -191,7 +203,7 @@ static inline void sequence_release(const struct part *part, char *address) {
 
 void layout_release(const struct layout *layout, void *base) {
     const struct part *part;
-    FOR_EACH_PART(part, layout) {
+    FOR_PARTS_FROM(part, layout, layout->first_buffer) {
         char *address = (char *)base + part->offset;
         if (part->kind == PART_STRING) {
             string_free(part->field, (const char **)address);
@@ -221,7 +233,7 @@ size_t layout_buffer_bytes(const struct layout *layout, const void *base) {
     return bytes;
 }
 
-static bool sequence_copy(const struct part *part, char *to, struct span from,
+static bool sequence_copy(const struct part *part, char *to, struct span from, const char *defaults,
                           struct copier *copier) {
     size_t size = part->field->size;
     if (part->field->shape == BND_SHAPE_ARRAY) {
@@ -241,8 +253,9 @@ static bool sequence_copy(const struct part *part, char *to, struct span from,
         memcpy(span.items, from.items, count * size);
         return true;
     }
-    for (size_t at = 0; at < count * size; at += size) {
-        if (!layout_copy(part->element, span.items + at, from.items + at, NULL, copier)) {
+    for (size_t offset = 0; offset < count * size; offset += size) {
+        if (!layout_copy(part->element, span.items + offset, from.items + offset,
+                         defaults ? defaults + offset : NULL, copier)) {
             return false;
         }
     }
@@ -261,7 +274,7 @@ static bool weak_copy(bnd_weak *to, bnd_weak from, struct copier *copier) {
 }
 
 static inline bool part_copy(const struct part *part, char *to, const char *from,
-                             struct copier *copier) {
+                             const char *defaults, struct copier *copier) {
     switch (part->kind) {
     case PART_BYTES:
         memcpy(to, from, part->size);
@@ -275,7 +288,8 @@ static inline bool part_copy(const struct part *part, char *to, const char *from
     case PART_WEAK:
         return weak_copy((bnd_weak *)to, *(const bnd_weak *)from, copier);
     default:
-        return sequence_copy(part, to, field_span(part->field, from), copier);
+        return sequence_copy(part, to, field_span(part->field, from),
+                             part->field->shape == BND_SHAPE_FIXED ? defaults : NULL, copier);
     }
 }
 
@@ -283,10 +297,16 @@ bool layout_copy(const struct layout *layout, void *to, const void *from, const 
                  struct copier *copier) {
     const struct part *part;
     FOR_EACH_PART(part, layout) {
-        const char *source = part->transient && copier->drops_transient ? defaults : from;
-        if (source && !part_copy(part, (char *)to + part->offset, source + part->offset, copier)) {
+        bool dropped = part->transient && copier->drops_transient;
+        const char *source = dropped ? defaults : from;
+        const char *usual = defaults ? (const char *)defaults + part->offset : NULL;
+        bool took_default = copier->takes_default;
+        copier->takes_default |= dropped;
+        if (source &&
+            !part_copy(part, (char *)to + part->offset, source + part->offset, usual, copier)) {
             return false;
         }
+        copier->takes_default = took_default;
     }
     return true;
 }

@@ -24,7 +24,10 @@ struct layout {
     struct part *parts;
     size_t count;
     size_t capacity;
+    size_t first_buffer; // no part before this one is a string or a sequence
+    size_t last_found;   // for an element's layout: which element a search last ended in
     bool has_references;
+    bool has_sequences;
     bool has_buffers;  // strings or growable arrays
     bool has_natives;  // members that a copy must leave alone
     bool needs_parts;  // a copy cannot simply take all the bytes
@@ -41,6 +44,7 @@ struct span {
 struct copier {
     bnd_object *owner;    // of the destination
     bool drops_transient; // false when the source is a default object
+    bool takes_default;   // whether the part being copied is a dropped one's default
     // What a reference to `target` becomes. NULL if references stay as they are.
     bnd_object *(*remap)(struct copier *copier, bnd_object *target);
 };
@@ -49,8 +53,9 @@ struct copier {
 bool layout_add(struct layout *layout, const bnd_field *field);
 void layout_free(struct layout *layout);
 
-// The part at this address, which may be inside an element of an array. NULL if there is none.
-const struct part *layout_find(const struct layout *layout, const void *base, const void *address);
+// As layout_find, for an address inside an element of a sequence.
+const struct part *layout_find_inside(const struct layout *layout, const void *base,
+                                      const void *address);
 // Reports every reference.
 void layout_visit(const struct layout *layout, void *base, bnd_tracer *tracer);
 // Frees the strings and arrays, and leaves them empty.
@@ -89,4 +94,18 @@ static inline struct span part_span(const struct part *part, const void *base) {
 static inline struct span span_slice(const struct part *part, struct span span, size_t from,
                                      size_t count) {
     return (struct span){span.items + from * part->field->size, count};
+}
+
+// The string or growable array at this address. NULL if there is none.
+static inline const struct part *layout_find(const struct layout *layout, const void *base,
+                                             const void *address) {
+    size_t offset = (uintptr_t)address - (uintptr_t)base;
+    for (size_t index = layout->first_buffer; index < layout->count; index++) {
+        const struct part *part = &layout->parts[index];
+        if (part->offset == offset &&
+            (part->kind != PART_SEQUENCE || part->field->shape == BND_SHAPE_ARRAY)) {
+            return part;
+        }
+    }
+    return layout_find_inside(layout, base, address);
 }

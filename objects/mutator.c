@@ -153,8 +153,7 @@ void world_check_outside(const char *caller) {
     }
 }
 
-bool world_stop(const char *caller, uint64_t deadline, uint64_t patience) {
-    world_check_outside(caller);
+static bool world_halt(uint64_t deadline, uint64_t patience) {
     mutator_attach();
     lock_take(LOCK_WORLD);
     while (world.stop == STOP_HELD && !deadline) {
@@ -162,16 +161,23 @@ bool world_stop(const char *caller, uint64_t deadline, uint64_t patience) {
     }
     bool stopped = false;
     if (world.stop != STOP_HELD) {
+        // A standing request is not renewed: the open guard may be waiting for a parked thread.
+        if (world.stop == STOP_NONE) {
+            world.asked_until = deadline + patience;
+        }
         world.stop = STOP_HELD;
         world.stopper = &mutator;
         __atomic_store_n(&bnd_private_signals.stop, true, __ATOMIC_SEQ_CST);
         stopped = world_await_guards(deadline);
-        if (!stopped) {
-            world.stop = STOP_ASKED;
-            world.asked_until = deadline + patience;
-        }
+        world.stop = stopped ? STOP_HELD : STOP_ASKED;
     }
     lock_drop(LOCK_WORLD);
+    return stopped;
+}
+
+bool world_stop(const char *caller, uint64_t deadline, uint64_t patience) {
+    world_check_outside(caller);
+    bool stopped = world_halt(deadline, patience);
     if (stopped) {
         mutator.guards = mutator.hooks = 1; // so that the guards of hooks do nothing
         for (struct mutator *thread = world_first_thread(); thread; thread = thread->next) {
@@ -208,12 +214,18 @@ static void mutator_detach(void *unused) {
     lock_wake();
     lock_drop(LOCK_WORLD);
     bnd_free(bnd_private_thread.cursors);
+    bnd_free(mutator.loaded);
     bnd_private_thread = (bnd_private_thread_state){0};
     mutator = (struct mutator){0};
 }
 
+// The guard waits for a collection to end. Then the other guards get a moment to close, since a
+// thread inside one may be halfway through a change that the child would never see finished.
 static void fork_prepare(void) {
+    enum { PATIENCE = 10 * MILLISECOND };
     bnd_guard_enter();
+    bool halted = mutator.guards == 1 && !mutator.hooks && world_halt(clock_now() + PATIENCE, 0);
+    mutator.forks_halted = halted;
     for (enum lock lock = 0; lock < LOCK_COUNT; lock++) {
         lock_take(lock);
     }
@@ -226,6 +238,9 @@ static void locks_drop_all(void) {
 }
 
 static void fork_parent(void) {
+    if (mutator.forks_halted) {
+        stop_end();
+    }
     locks_drop_all();
     bnd_guard_leave();
 }
@@ -241,7 +256,7 @@ static void fork_child(void) {
     }
     world.threads = &mutator;
     mutator.next = NULL;
-    if (world.stopper != &mutator) {
+    if (world.stopper != &mutator || mutator.forks_halted) {
         stop_end();
     }
     bnd_guard_leave();

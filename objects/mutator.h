@@ -12,12 +12,15 @@ struct mutator {
     struct packet *log;               // what the barrier is filling, or NULL
     ptrdiff_t unreported;             // bytes not yet added to heap.bytes
     uintptr_t load;                   // the number of its unpublished load, or 0
-    unsigned guards;                  // how deeply they are nested
-    unsigned hooks;                   // how deep it is in creations and collections
-    unsigned permanent;               // how deep it is in bnd_permanent_begin
-    bool inside;                      // whether it holds collection off
-    bool parked;                      // whether it waits for a stop to end
-    bool has_chunks;                  // whether a cursor may be in one
+    size_t *loaded;                   // the indices of that load's objects
+    size_t loaded_count, loaded_capacity;
+    unsigned guards;    // how deeply they are nested
+    unsigned hooks;     // how deep it is in creations and collections
+    unsigned permanent; // how deep it is in bnd_permanent_begin
+    bool inside;        // whether it holds collection off
+    bool parked;        // whether it waits for a stop to end
+    bool forks_halted;  // whether it has stopped the others for a fork
+    bool has_chunks;    // whether a cursor may be in one
 };
 
 extern HIDDEN __thread struct mutator mutator __attribute__((tls_model("initial-exec")));

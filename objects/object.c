@@ -19,9 +19,9 @@ void object_run_trace_hooks(bnd_object *object, bnd_tracer *tracer) {
     if (!(type->hooks & HOOK_TRACE) || object_has(object, FLAG_UNCONSTRUCTED)) {
         return;
     }
-    for (size_t depth = 1; depth <= type->depth; depth++) {
-        if (type->lineage[depth]->own_hooks.trace) {
-            type->lineage[depth]->own_hooks.trace(object, tracer);
+    for (size_t link = 0; link < type->chain_length; link++) {
+        if (type->chain[link]->trace) {
+            type->chain[link]->trace(object, tracer);
         }
     }
 }
@@ -71,9 +71,6 @@ static void cells_release(struct annex *annex, unsigned bit) {
 
 void object_release(bnd_object *object, struct spot spot) {
     struct type *type = type_of(object);
-    if (type->layout.has_buffers) {
-        layout_release(&type->layout, object);
-    }
     if (spot.chunk->annexes) {
         cells_release(annex_find(spot), spot.bit);
     }
@@ -84,6 +81,11 @@ void object_release(bnd_object *object, struct spot spot) {
     if (object == type->defaults && object_has(object, BND_DEFAULT_OBJECT) && !type->retired) {
         type_retire(type);
     }
+}
+
+size_t object_total_bytes(const bnd_object *object) {
+    return chunk_of(object)->slot_size + layout_buffer_bytes(&type_of(object)->layout, object) +
+           cell_read(object, COLUMN_EXTERNAL);
 }
 
 bool object_expose(const bnd_object *object) {
@@ -227,15 +229,8 @@ size_t bnd_index(const void *object) {
 }
 
 void *bnd_at(size_t index) {
-    size_t chunk_index = index / CHUNK_MOST_SLOTS;
-    size_t slot = index % CHUNK_MOST_SLOTS;
-    struct chunk *chunk = chunk_next(SET_ALL, &chunk_index);
-    if (!chunk || chunk_index != index / CHUNK_MOST_SLOTS || slot >= chunk->slot_count ||
-        !(chunk_objects(chunk, slot / WORD_BITS) & bit_at(slot))) {
-        return NULL;
-    }
-    bnd_object *object = chunk_object(chunk, slot / WORD_BITS, slot % WORD_BITS);
-    return object_expose(object) ? object : NULL;
+    bnd_object *object = chunks_object_at(index);
+    return object && object_expose(object) ? object : NULL;
 }
 
 static bool chunk_may_hold(const struct chunk *chunk, const struct type *type) {

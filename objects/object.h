@@ -41,7 +41,9 @@ void object_run_trace_hooks(bnd_object *object, bnd_tracer *tracer);
 void object_root(bnd_object *object, uint16_t flags);
 // Kills this one object.
 void object_condemn(bnd_object *object);
-// Frees the strings, arrays, name and handle of a dead object.
+// With its strings, arrays and external bytes.
+size_t object_total_bytes(const bnd_object *object);
+// Frees what the side tables hold of a dead object, and retires its class if it was the default.
 void object_release(bnd_object *object, struct spot spot);
 // Whether a lookup may return the object. If so, it survives the cycle that is marking.
 bool object_expose(const bnd_object *object);
@@ -94,6 +96,11 @@ static inline bool object_is_marked(const bnd_object *object) {
 static inline bool object_is_unreached(const bnd_object *object) {
     struct spot spot = spot_of(object);
     return chunk_unreached(spot.chunk, spot.word) & bit_at(spot.bit);
+}
+
+// Reads the object only if its chunk has any that is killed. Needs the world stopped.
+static inline bool object_is_killed(const bnd_object *object, const struct chunk *chunk) {
+    return unlikely(chunk->killed) && object_has(object, BND_GARBAGE);
 }
 
 // Whether marking has ended without finding it.

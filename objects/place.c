@@ -251,7 +251,13 @@ bool bnd_rename(void *object, void *outer, const char *name) {
     if (object_is_class_default(object)) {
         return fail_with(EINVAL);
     }
-    return place_set(object, outer, name);
+    if (!place_set(object, outer, name)) {
+        return false;
+    }
+    if (outer && object_has(outer, BND_ARCHETYPE)) {
+        bnd_flags_set(object, BND_ARCHETYPE);
+    }
+    return true;
 }
 
 void *bnd_next_inner(const void *outer, const void *previous) {

@@ -1,6 +1,5 @@
 #include "objects/reflect.h"
 
-#include "objects/buffer.h"
 #include "objects/class.h"
 #include "objects/object.h"
 
@@ -100,8 +99,8 @@ bool bnd_field_set(void *object, const char *path, const void *value, size_t siz
         return false;
     }
     if (target.field->kind == BND_KIND_STRING) {
-        return string_assign(target.field, (const char **)target.address,
-                             *(const char *const *)value);
+        return bnd_private_string_set(object, (const char **)target.address,
+                                      *(const char *const *)value);
     }
     if (target.field->target) {
         const bnd_object *referent = *(void *const *)value;

@@ -110,12 +110,12 @@ static void type_summarize(struct type *type) {
         }
     }
     type->traced = type->irregular || type->reference_words;
-    type->plain = !layout->has_buffers && !layout->has_natives && !type->tail &&
-                  !(type->hooks & (HOOK_CONSTRUCT | HOOK_COPY));
+    type->bytewise = !layout->has_natives && !type->tail && !(type->hooks & HOOK_COPY);
     if (layout->has_buffers || type->hooks & (HOOK_BEGIN | HOOK_READY | HOOK_FINISH)) {
         type->duties = type->hooks & HOOK_BEGIN ? DUTY_BEGIN | DUTY_FINISH : DUTY_FINISH;
     }
-    type->bin = bin_shared(type->size, type->traced);
+    type->bin = bin_shared(type, type->size);
+    type->slot_size = slot_size_for(type->size);
 }
 
 static struct type *type_create(bnd_class *cls, const struct type *parent) {
@@ -123,7 +123,7 @@ static struct type *type_create(bnd_class *cls, const struct type *parent) {
         return null_with(ECANCELED);
     }
     size_t depth = parent ? parent->depth + 1 : 0;
-    struct type *type = bnd_calloc(1, sizeof *type + (depth + 1) * sizeof(void *));
+    struct type *type = bnd_calloc(1, sizeof *type + 2 * (depth + 1) * sizeof(void *));
     if (!type) {
         return NULL;
     }
@@ -140,6 +140,12 @@ static struct type *type_create(bnd_class *cls, const struct type *parent) {
     }
     type->lineage[depth] = type;
     type->hooks |= hooks_present(&type->own_hooks);
+    type->chain = (const struct hooks **)(type->lineage + depth + 1);
+    for (size_t level = 0; level <= depth; level++) {
+        if (hooks_present(&type->lineage[level]->own_hooks)) {
+            type->chain[type->chain_length++] = &type->lineage[level]->own_hooks;
+        }
+    }
     if (!type_lay_out(type) || !type_register(type)) {
         type_free(type);
         return NULL;
@@ -175,6 +181,7 @@ static struct type *type_build_locked(bnd_class *cls) {
         }
         return NULL;
     }
+    type->bytewise &= !layout_buffer_bytes(&type->layout, type->defaults);
     cls->bnd_state.defaults = type->defaults;
     store_release(&cls->bnd_state.type, type);
     type_inline_update(type);
@@ -193,10 +200,16 @@ struct type *type_build(bnd_class *cls) {
 void type_inline_update(struct type *type) {
     bnd_private_class_state *state = &type->handle->bnd_state;
     if (load_acquire(&state->type) == type) {
-        bool allowed =
-            type->plain && !type->hooks && !type->derived && !load_relaxed(&type->linked);
+        bool allowed = load_relaxed(&type->bytewise) && !load_relaxed(&type->linked) &&
+                       !type->derived &&
+                       !(type->hooks & (HOOK_CONSTRUCT | HOOK_POST_INIT | HOOK_ROOTED));
         store_release(&state->inline_bin, allowed ? load_relaxed(&type->bin) : 0);
     }
+}
+
+void type_defaults_buffer(struct type *type) {
+    store_relaxed(&type->bytewise, false);
+    type_inline_update(type);
 }
 
 void type_defaults_link(struct type *type) {

@@ -31,7 +31,7 @@ struct type {
     bool irregular;           // whether an instance can keep anything else alive
     bool traced;              // whether it can keep anything alive
     bool derived;             // made at run time, so each instance keeps `defaults` alive
-    bool plain;               // whether an instance starts as a copy of the bytes of `defaults`
+    bool bytewise;  // whether `defaults` has no native members, tail or buffers of its own
     bool linked;    // whether `defaults` has had references or inner objects, or is killed
     bool retired;   // whether `defaults` has been destroyed
     uint8_t hooks;  // of enum hook
@@ -39,12 +39,15 @@ struct type {
     uint32_t id;
     uint32_t bin; // for an instance without a tail; 0 if it is too big for one
     size_t size;
+    size_t slot_size; // in that bin
     size_t alignment;
     bnd_object *defaults;    // NULL until it has been allocated
     const struct part *tail; // NULL if there is none
     struct layout layout;    // with the inherited fields
     bnd_class *handle;
     struct hooks own_hooks;
+    const struct hooks **chain; // of the classes in the lineage that have any, base first
+    size_t chain_length;
     uint64_t charged_cycle;    // when charged_bytes was last added to
     size_t charged_bytes;      // allocated from a shared bin
     size_t waiting;            // instances, also of subclasses, that are not ready to finish
@@ -57,7 +60,9 @@ struct type {
 struct type *type_build(bnd_class *cls);
 // Call after a change to whatever decides if instances may be created inline.
 void type_inline_update(struct type *type);
-// Call when the default object is no longer just bytes to copy.
+// Call before the default object gets a string or array of its own.
+void type_defaults_buffer(struct type *type);
+// Call when the default object gets a reference or an inner object, or is killed.
 void type_defaults_link(struct type *type);
 // Call when the default object has been destroyed.
 void type_retire(struct type *type);

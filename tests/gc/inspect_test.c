@@ -86,10 +86,12 @@ Test(shutdown, ends_though_hooks_keep_creating) {
     cr_assert(bnd_shutdown(NULL, BND_TEXT) == 0 && gc_stats().objects == 0);
 }
 
+static bnd_handle gift; // that the module last made for the program
+
 static void *plugin_load(Node *host) {
     void *plugin = dlopen(BUILD_DIR "/tests/gc-plugin.so", RTLD_NOW);
     cr_assert(plugin, "%s", dlerror());
-    bnd_set(host, next, ((Node * (*)(void)) dlsym(plugin, "plugin_start"))());
+    bnd_set(host, next, ((Node * (*)(bnd_handle *)) dlsym(plugin, "plugin_start"))(&gift));
     return plugin;
 }
 
@@ -98,12 +100,15 @@ Test(module, a_thousand_reloads_leave_memory_level) {
     size_t early = 0;
     for (int round = 0; round < 1000; round++) {
         *journal = '\0';
+        bnd_handle old_gift = gift;
         void *plugin = plugin_load(host);
         cr_assert(bnd_is_a(host->next, bnd_class_find("Gadget")));
         cr_assert(bnd_module_unload(plugin, report_stream(), BND_JSON));
         cr_assert(!host->next && !bnd_class_find("Gadget") && !bnd_class_find("Gizmo"));
         cr_assert_str_eq(journal, "B7 F7 ");
         dlclose(plugin);
+        cr_assert(!bnd_handle_get(gift) && !bnd_handle_get(old_gift));
+        bnd_release(old_gift);
         bnd_collect();
         early = round == 10 ? bytes_in_use() : early;
     }

@@ -8,6 +8,14 @@
 
 enum { MIB = 1 << 20 };
 
+BND_CLASS(Reluctant, Node, BND_VALUE(int, refusals));
+
+static bool reluctant_is_ready(Reluctant *reluctant) {
+    return reluctant->refusals-- <= 0;
+}
+
+BND_DEFINE(Reluctant, .ready_to_finish = reluctant_is_ready);
+
 Test(step, is_due_after_enough_allocation_or_external_bytes) {
     Leaf *texture = bnd_new(Leaf);
     cr_assert(!bnd_step_due() && bnd_step(100) == BND_STEP_IDLE);
@@ -254,4 +262,58 @@ TestStops(verify, storing_a_stale_pointer_fails, "a store uses a stale pointer")
 TestStops(verify, a_stale_write_is_found_later, "an earlier write uses a stale pointer") {
     stale_node(5000)->number = 1;
     bnd_shutdown(NULL, BND_TEXT);
+}
+
+Test(pacing, counts_objects_that_are_not_ready_as_debt) {
+    for (int frame = 0; frame < 300; frame++) {
+        for (int number = 0; number < 4000; number++) {
+            bnd_new(Reluctant)->refusals = 1;
+        }
+        bnd_step(0);
+    }
+    cr_assert(gc_stats().bytes < 30 * MIB);
+}
+
+Test(pacing, a_polling_program_gets_round_to_killed_objects) {
+    Node *holder = bnd_new(Node, .flags = BND_STANDALONE);
+    bnd_set(holder, next, bnd_new(Node));
+    bnd_collect();
+    bnd_kill(holder->next);
+    for (int turn = 0; turn < 1000 && holder->next; turn++) {
+        bnd_external_bytes_set(bnd_new(Leaf), 2 * MIB);
+        if (bnd_step_due()) {
+            bnd_step(1000000);
+        }
+    }
+    cr_assert(!holder->next);
+}
+
+static void *worker_pin_then_post(void *unused) {
+    bnd_weak_pin((bnd_weak){0});
+    sem_post(&worker_may_go);
+    sem_post(&worker_may_go);
+    return unused;
+}
+
+Test(guard, a_request_lapses_though_steps_go_on) {
+    pthread_t guarded = worker_start();
+    journal_add("go on");
+    bnd_cycle_request(BND_CYCLE_FULL);
+    cr_assert(bnd_step(0) == BND_STEP_BLOCKED);
+    pthread_t parked;
+    pthread_create(&parked, NULL, worker_pin_then_post, NULL);
+    while (bnd_step(1000) != BND_STEP_FINISHED) {
+        usleep(1000);
+    }
+    cr_assert(pthread_join(guarded, NULL) == 0 && pthread_join(parked, NULL) == 0);
+}
+
+Test(loading, keeps_derived_classes_too) {
+    bnd_loading_begin();
+    bnd_class *loaded = bnd_class_derive(BND_CLASS_OF(Node), "Loaded");
+    bnd_collect();
+    cr_assert(bnd_class_find("Loaded") == loaded);
+    bnd_loading_cancel();
+    bnd_collect();
+    cr_assert(!bnd_class_find("Loaded"));
 }

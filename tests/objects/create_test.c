@@ -292,3 +292,28 @@ Test(out_of_memory, leaves_no_half_made_object_and_collection_still_works) {
         cr_assert(instance_count(BND_CLASS_OF(bnd_object)) == 1);
     }
 }
+
+typedef struct {
+    Node *node;
+} Tagged;
+
+BND_STRUCT(Cell, BND_TRANSIENT(BND_VALUE(int, cache, -1)));
+BND_CLASS(Frame, Node, BND_VALUE(Tagged, tagged), BND_FIXED(100, BND_NESTED(Cell, cells)));
+
+static void frame_trace(Frame *frame, bnd_tracer *tracer) {
+    bnd_trace(tracer, frame->tagged.node);
+}
+
+BND_DEFINE(Frame, .trace = frame_trace);
+
+Test(prefab, treats_traced_values_long_arrays_and_default_parts_like_the_rest) {
+    Frame *prefab = bnd_new(Frame, .flags = BND_ARCHETYPE);
+    prefab->tagged.node = bnd_new(Node);
+    prefab->cells[99].cache = 5;
+    bnd_rename(prefab->tagged.node, prefab, "Part");
+    bnd_set(prefab, base.next, bnd_defaults(Engine)->spark);
+    cr_assert(bnd_flags(prefab->tagged.node) == BND_ARCHETYPE);
+    Frame *copy = bnd_new(Frame, .from = prefab);
+    cr_assert(copy->tagged.node == bnd_find(copy, "Part") && copy->cells[99].cache == -1);
+    cr_assert(copy->base.next == bnd_defaults(Engine)->spark);
+}

@@ -60,7 +60,7 @@ static struct shell_result statement_compile(const char *compiler, const char *s
                  "BND_CLASS(C, B);\n"
                  "void use(A *a, B *b, C *c, int *n) { %s; }\n"
                  "END\n"
-                 "%s -fsyntax-only -I" SOURCE_DIR "/allocator/include -I" SOURCE_DIR
+                 "%s -S -I" SOURCE_DIR "/allocator/include -I" SOURCE_DIR
                  "/objects/include -I" SOURCE_DIR "/gc/include user",
                  statement, compiler);
 }
@@ -73,16 +73,19 @@ Test(declarations, mistakes_do_not_compile) {
         "a->text = \"\"",
         "bnd_set(a, b, a)",
         "bnd_set(a, b, n)",
+        "bnd_set(a, b->base.b, b)",
+        "bnd_set(a, many.items[0]->base.b, b)",
         "bnd_set(a, text, \"\")",
         "bnd_refs_push(a, many, a)",
         "bnd_array_push(a, many, b)",
         "} BND_CLASS(D, A, BND_VALUE(B *, unregistered)); void more(void) {",
     };
     for (size_t language = 0; language < 2; language++) {
-        succeeded(statement_compile(compilers[language],
-                                    "bnd_set(a, b, c); bnd_refs_push(c, base.base.many, b);"
-                                    "} BND_CLASS(D, A, BND_VALUE(float[2], v, {1, 2}));"
-                                    "void more(void) {"));
+        succeeded(statement_compile(
+            compilers[language],
+            "bnd_set(a, many.items[a->many.count - 1], c); bnd_refs_push(c, base.base.many, b);"
+            "} BND_CLASS(D, A, BND_VALUE(float[2], v, {1, 2}));"
+            "void more(void) {"));
         for (size_t index = 0; index < sizeof mistakes / sizeof *mistakes; index++) {
             cr_assert(statement_compile(compilers[language], mistakes[index]).status != 0, "%s: %s",
                       compilers[language], mistakes[index]);

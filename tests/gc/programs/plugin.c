@@ -20,12 +20,12 @@ static void cache_trace(void *unused, bnd_tracer *tracer) {
     bnd_trace(tracer, cached);
 }
 
-Node *plugin_start(void);
+Node *plugin_start(bnd_handle *gift);
 
-Node *plugin_start(void) {
+Node *plugin_start(bnd_handle *gift) {
     cached = bnd_new(Node, .name = "Cached");
     bnd_hold_callback(cache_trace, NULL);
-    bnd_hold(bnd_new(Leaf, .name = "Held"));
+    *gift = bnd_hold(bnd_new(Leaf, .name = "Held"));
     bnd_root_add(bnd_new(Leaf, .name = "Rooted"));
     return bnd_create(bnd_class_derive(BND_CLASS_OF(Gadget), "Gizmo"), NULL);
 }

@@ -17,7 +17,8 @@ BND_API void bnd_root_remove(void *object);
 // A zeroed handle is empty, and every function accepts it.
 typedef struct bnd_handle {
     uint64_t id;        // 0 if the handle is empty
-    uint32_t bnd_class; // for the message about a second release
+    uint32_t bnd_class; // these two tell a second release, and name its class
+    uint32_t bnd_era;
 } bnd_handle;
 
 // The handle is empty for NULL, and if memory ran out.

@@ -1,5 +1,5 @@
 // Changing references, strings and arrays. Include <binned/objects.h> instead.
-// `field` is anything that can follow `owner->`: next, base.target, slots.items[2].item.
+// `field` is a path within the owner, without `->`: next, base.target, slots.items[2].item.
 // Every argument is evaluated once, and the value before the field.
 #ifndef BND_OBJECTS_STORE_H
 #define BND_OBJECTS_STORE_H
@@ -103,16 +103,28 @@ static inline bool bnd_private_refs_insert(void *owner, bnd_private_array *array
     return bnd_private_array_insert(owner, array, index, &value, sizeof value);
 }
 
+__attribute__((error("this field is another object's: pass that object as the owner"))) void
+bnd_private_wrong_owner(void);
+
+// Whether a path has an arrow outside its brackets.
+#define BND_PRIVATE_LEAVES_OWNER(path)                                                \
+    ((path)[__builtin_strcspn(path, ">[")] == '>' || __builtin_strstr(path, "]->") || \
+     __builtin_strchr(__builtin_strrchr("]" path, ']'), '>'))
+
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are member and variable names.
 
 // Evaluates the owner into a variable whose name is unique, so that these macros can nest.
 #define BND_PRIVATE_WITH(action, owner, ...) \
     BND_PRIVATE_WITH_AS(BND_PRIVATE_FRESH, action, owner, __VA_ARGS__)
-#define BND_PRIVATE_WITH_AS(self, action, owner, ...)              \
-    __extension__({                                                \
-        BND_PRIVATE_AUTO self = (owner);                           \
-        (void)BND_PRIVATE_UPCAST(bnd_object *, self);              \
-        action(self, BND_PRIVATE_JOIN(self, _value), __VA_ARGS__); \
+#define BND_PRIVATE_WITH_AS(self, action, owner, field, ...)              \
+    __extension__({                                                       \
+        BND_PRIVATE_AUTO self = (owner);                                  \
+        (void)BND_PRIVATE_UPCAST(bnd_object *, self);                     \
+        if (__builtin_constant_p(BND_PRIVATE_LEAVES_OWNER(#field)) &&     \
+            BND_PRIVATE_LEAVES_OWNER(#field)) {                           \
+            bnd_private_wrong_owner();                                    \
+        }                                                                 \
+        action(self, BND_PRIVATE_JOIN(self, _value), field, __VA_ARGS__); \
     })
 
 #define BND_PRIVATE_REFERENCE_FOR(slot, value, ...)                         \
