@@ -12,27 +12,28 @@ enum {
 enum offer_state { OFFER_EMPTY, OFFER_OPEN, OFFER_CLAIMED };
 
 struct marker {
-    bnd_tracer tracer;         // marks what it is given
-    uintptr_t *top;            // of the stack, in `packet`
-    struct packet *packet;     // the stack's newest; they are linked down to `floor`
-    struct packet *spare;      // an empty one, or NULL
-    size_t head, tail;         // in `queue`: the next to scan, and the next to fill
-    unsigned short_trails;     // how many there have been in a row
-    unsigned trail_pause;      // how many turns to go without trying one
-    size_t work;               // references looked at outside the fast path
-    size_t objects, bytes;     // marked since they were last counted
+    bnd_tracer tracer;     // marks what it is given
+    uintptr_t *top;        // of the stack, in `packet`
+    struct packet *packet; // the stack's newest; they are linked down to `floor`
+    struct packet *spare;  // an empty one, or NULL
+    size_t work;           // references looked at outside the fast path
+    size_t objects, bytes; // marked since they were last counted
+    bool shared;           // whether other markers are running
+    bool condemned_only;   // whether the tracer passes over objects made during the cycle
+
+    // For scan.c.
+    uint16_t short_trails;     // how many there have been in a row
+    uint32_t trail_pause;      // how many turns to go without trying one
     const uint64_t *last_word; // of marks, that was reached outside the window
-    struct spot window;        // see scan.c
+    struct spot window;        // the word of marks that it keeps in a register
     size_t batch_length;       // of the last batch of objects or slots
     size_t outside_marks;      // how many of its references led outside the window
-    bool shared;               // whether other markers are running
-    bool condemned_only;       // whether the tracer passes over objects made during the cycle
+    size_t head, tail;         // in `queue`: the next to scan, and the next to fill
     bnd_object *queue[BATCH_LENGTH + 2 * PREFETCH_DISTANCE];
-    struct packet floor; // so that marking needs no memory to make progress
 
-    // Work that any idle marker may take.
-    enum offer_state offer_state;
-    struct packet offer;
+    struct packet floor;          // so that marking needs no memory to make progress
+    enum offer_state offer_state; // between two packets, away from what this marker keeps writing
+    struct packet offer;          // work that any idle marker may take
 };
 
 void marker_init(struct marker *marker);

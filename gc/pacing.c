@@ -8,7 +8,7 @@ enum {
     PERCENT = 100,
     URGENCY_PER_HEADROOM = 4, // how steeply the price of allocation rises with debt
     HURRY_GROWTHS = 2,        // past this, short steps take on helpers
-    HEADROOM_GROWTHS = 7,     // a full cycle starts at one growth, and must end within seven
+    HEADROOM_GROWTHS = 6,     // a full cycle starts at one growth, and must end within six
     LEAST_HEADROOM = 8 * MIB, // a small heap is not worth a long step
     // A bigger heap can afford a bigger nursery, which lets more objects die young.
     NURSERY_DIVISOR = 16,
@@ -132,7 +132,9 @@ void pacing_cycle_end(void) {
     size_t bytes = heap_bytes();
     pacer.survivors = bytes - size_min(bytes, pacer.made_in_cycle);
     if (cycle.full) {
-        pacer.live = pacer.survivors - size_min(pacer.survivors, destroy_waiting_bytes());
+        // New objects may have taken the place of those that died during the cycle.
+        size_t live = size_max(pacer.survivors, size_min(pacer.live, bytes));
+        pacer.live = live - size_min(live, destroy_waiting_bytes());
         pacer.made_in_full = pacer.made_in_cycle;
         pacer.full_cost = work_total() - pacer.work_at_begin;
         store_relaxed(&pacer.steps, 0);

@@ -304,12 +304,13 @@ static void queue_refill(struct marker *marker) {
 }
 
 static void queue_warm(const struct marker *marker, size_t end) {
-    bnd_object *targets[WARM_BATCH * LARGEST_SHAPE];
+    enum { MOST_TARGETS = WARM_BATCH * LARGEST_SHAPE };
+    bnd_object *targets[MOST_TARGETS];
     size_t count = 0;
     for (size_t at = marker->head; at < end; at++) {
         bnd_object **object = (bnd_object **)marker->queue[at];
         uint64_t words = type_of(marker->queue[at])->reference_words;
-        for (; words && count < sizeof targets / sizeof *targets; words &= words - 1) {
+        for (; words && count < MOST_TARGETS; words &= words - 1) {
             targets[count++] = load_relaxed(&object[bits_lowest(words)]);
         }
     }
@@ -359,6 +360,7 @@ static size_t trail_work(struct marker *marker, size_t limit) {
     if (scanned >= size_min(limit, LONG_TRAIL)) {
         marker->short_trails = 0;
     } else if (!scanned || ++marker->short_trails >= MOST_SHORT_TRAILS) {
+        marker->short_trails = (uint16_t)size_min(marker->short_trails, MOST_SHORT_TRAILS);
         marker->trail_pause = TRAIL_PAUSE;
     }
     return scanned;
