@@ -10,9 +10,10 @@ $(call flags,allocator/%,$(ALLOCATOR_FLAGS))
 LIBRARIES += binned
 ARCHIVES += binned
 $(BUILD)/libbinned.so.$(VERSION) $(BUILD)/obj/binned.o: $(ALLOCATOR_OBJECTS)
-# By that name the profiler tells Binned's frames from those of a program that links the archive.
+# By this name the profiler tells Binned's frames from those of a program that links an archive.
+MARK_OWN_CODE := --rename-section .text=binned_text
 $(BUILD)/obj/binned.o:
-	$(objects_join) --rename-section .text=binned_text
+	$(objects_join) $(MARK_OWN_CODE)
 $(BUILD)/libbinned.a: $(BUILD)/obj/binned.o
 
 include allocator/arena/build.mk

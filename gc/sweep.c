@@ -17,6 +17,9 @@ static void slots_free(struct chunk *chunk, size_t word, uint64_t dead) {
     cycle.stats.objects_freed += count;
     cycle.stats.bytes_freed += count * chunk->slot_size;
     mutator.unreported -= (ptrdiff_t)(count * chunk->slot_size);
+    for (uint64_t bits = dead; unlikely(chunk->sampled) && bits; bits &= bits - 1) {
+        bnd_private_unsample(chunk_object(chunk, word, bits_lowest(bits)));
+    }
     if (unlikely(heap.verify || (chunk->bin && chunk->bin->fenced))) {
         quarantine_add(chunk, word, dead);
     } else {

@@ -15,6 +15,10 @@ void lock_take(enum lock lock) {
     }
 }
 
+bool lock_try(enum lock lock) {
+    return pthread_mutex_trylock(&locks[lock].mutex) == 0;
+}
+
 void lock_drop(enum lock lock) {
     if (lock != LOCK_CLASSES || --class_lock_depth == 0) {
         pthread_mutex_unlock(&locks[lock].mutex);

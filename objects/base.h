@@ -51,6 +51,7 @@ enum lock {
 };
 
 void lock_take(enum lock lock);
+bool lock_try(enum lock lock); // not for LOCK_CLASSES
 void lock_drop(enum lock lock);
 // Waits for lock_wake, or until clock_now reaches `deadline`.
 void lock_wait(enum lock lock, uint64_t deadline);

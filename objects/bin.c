@@ -204,6 +204,10 @@ static bnd_private_cursor *cursor_advance(struct type *type, uint32_t bin, size_
 bnd_private_cursor *cursor_refill(struct type *type, uint32_t bin, size_t size,
                                   bnd_private_cursor *spare) {
     mutator_attach();
+    if (unlikely(mutator.sampled != __atomic_load_n(heap.sampling, __ATOMIC_RELAXED))) {
+        mutator.sampled = !mutator.sampled;
+        mutator_inline_update(&mutator);
+    }
     if (!bin) {
         struct chunk *chunk = chunk_take(NULL, size, type);
         return chunk && cursor_seek(spare, chunk, 0) ? spare : NULL;

@@ -12,7 +12,7 @@ $(BUILD)/libbinned-objects.so.$(VERSION): private LOCAL_LIBS := -L$(BUILD) -lbin
 	-Wl,-rpath,'$$ORIGIN'
 
 $(BUILD)/obj/binned-objects.o: $(OBJECT_LAYER_OBJECTS)
-	$(objects_join)
+	$(objects_join) $(MARK_OWN_CODE)
 $(BUILD)/libbinned-objects.a: $(BUILD)/obj/binned-objects.o
 
 -include objects/ownership/build.mk

@@ -32,7 +32,13 @@ static const char *chunk_describe(void *owner, const void *address, char *buffer
     return buffer;
 }
 
-static const bnd_private_owner_kind chunk_kind = {.describe = chunk_describe};
+static bnd_private_slots chunk_list_slots(void *owner) {
+    struct chunk *chunk = owner;
+    return (bnd_private_slots){chunk->slot_size, chunk->bin ? chunk->slot_count : 0,
+                               chunk_bitmap(chunk, BITMAP_FREE)};
+}
+
+static const bnd_private_owner_kind chunk_kind = {chunk_describe, chunk_list_slots};
 
 // The lowest vacant place, or SIZE_MAX if memory ran out.
 static size_t index_find_vacant(void) {

@@ -59,6 +59,7 @@ struct chunk {
     bool listed;         // whether `previous` and `next` are in use
     bool discarded;      // whether some pages have gone back to the OS
     bool used_lately;    // whether it has been allocated from since the last full cycle
+    bool sampled;        // whether the profiler has recorded any of its objects
     // The marker reads only from here on.
     size_t slot_size;
     uint32_t reciprocal; // divides an offset by slot_size

@@ -52,8 +52,12 @@ static NEVER_INLINE bnd_object *slot_take_slowly(struct type *type, size_t tail,
     if (!cursor) {
         return NULL;
     }
-    bnd_object *object =
-        slot_fill(*cursor, chunk_of(cursor->base)->slot_size, type, size, image, flags);
+    struct chunk *chunk = chunk_of(cursor->base);
+    bnd_object *object = slot_fill(*cursor, chunk->slot_size, type, size, image, flags);
+    if (unlikely(mutator.sampled) &&
+        bnd_private_sample(object, chunk->slot_size, type->handle->bnd_name)) {
+        chunk->sampled = true;
+    }
     if (tail) {
         *(size_t *)((char *)object + type->tail->offset) = tail;
     }

@@ -13,6 +13,7 @@ enum stage {
 struct heap {
     // These change only while the world is stopped, or before the first object exists.
     bnd_private_owner_table owners; // finds an address's chunk
+    const bool *sampling;           // whether the profiler runs
     struct type **types;            // by class id; also replaced when it grows
     enum stage stage;
     bool verify;      // verify mode is on

@@ -25,7 +25,7 @@ static struct {
 static pthread_key_t exit_key;
 
 void mutator_inline_update(struct mutator *thread) {
-    bool allowed = !thread->load && !thread->permanent && !heap.verify;
+    bool allowed = !thread->load && !thread->permanent && !heap.verify && !thread->sampled;
     thread->shared->inline_bins = allowed ? (uint32_t)thread->cursor_count : 0;
 }
 
@@ -194,6 +194,23 @@ void world_resume(void) {
     lock_drop(LOCK_WORLD);
 }
 
+bool world_hold_off(void) {
+    for (uint64_t deadline = clock_now() + SECOND; clock_now() < deadline;) {
+        if (lock_try(LOCK_WORLD)) {
+            if (world.stop != STOP_HELD) {
+                return true;
+            }
+            bool is_own = world.stopper == &mutator;
+            lock_drop(LOCK_WORLD);
+            if (is_own) {
+                break;
+            }
+        }
+        nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
+    }
+    return false;
+}
+
 struct mutator *world_first_thread(void) {
     return load_acquire(&world.threads);
 }
@@ -264,6 +281,7 @@ static void fork_child(void) {
 
 static void world_start(void) {
     heap.owners = bnd_private_owners();
+    heap.sampling = bnd_private_sampling_flag();
     heap.verify = bnd_private_option("verify");
     heap_stage_set(STAGE_IDLE, false);
     if (pthread_key_create(&exit_key, mutator_detach) ||

@@ -20,6 +20,7 @@ struct mutator {
     bool inside;        // whether it holds collection off
     bool parked;        // whether it waits for a stop to end
     bool forks_halted;  // whether it has stopped the others for a fork
+    bool sampled;       // whether the profiler must see each new object
     bool has_chunks;    // whether a cursor may be in one
 };
 
@@ -35,6 +36,8 @@ void mutator_flush(struct mutator *thread);
 // the request standing for `patience` nanoseconds. `caller` names the API call in messages.
 bool world_stop(const char *caller, uint64_t deadline, uint64_t patience);
 void world_resume(void);
+// Takes LOCK_WORLD at a time when no collection runs, from any context. Gives up after a while.
+bool world_hold_off(void);
 // Stops the program if this thread may not collect.
 void world_check_outside(const char *caller);
 // For use while the world is stopped.
