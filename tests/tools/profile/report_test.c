@@ -78,7 +78,14 @@ Test(report, charges_objects_and_arenas_to_their_makers) {
             shell(EXACT "%s && " BINNED " report --base before after", programs[i]).out;
         expect_text(first_row(report, "Growth by call site", "Call site"),
                     place_of(PROGRAM_SOURCE("spawner.c"), "// the arena"));
+        expect_text(report, place_of(PROGRAM_SOURCE("spawner.c"), "// the enemies"));
+        expect_text(first_row(report, "Growth by object class", "Class"), " +5000 ");
+        expect_text(first_row(report, "Growth by object class", "Class"), "  Enemy\n");
+        expect_no_text(report, "Level");
     }
+    // Without the memory reports the profiles count, and they have the class default object too.
+    const char *report = shell("rm *.json; " BINNED " report --base before after").out;
+    expect_text(first_row(report, "Growth by object class", "Class"), " +5001 ");
 }
 
 Test(report, names_first_the_line_that_pins_the_heap) {
@@ -116,6 +123,7 @@ Test(report, reads_version_1) {
         shell("sed 's/$/ \\r/; 1s/^/\\xef\\xbb\\xbf/' " STORED " | " BINNED " REPORT -").out;
     expect_text(report, top_site(typed));
     const char *memory = shell(BINNED " report " STORED ".json").out;
+    expect_text(first_row(memory, "Objects by class", "Class"), "Enemy");
     expect_text(memory, "Size classes");
 }
 
