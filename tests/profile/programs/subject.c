@@ -202,7 +202,8 @@ SCENARIO(double_free) {
 }
 
 SCENARIO(inner_free) {
-    char *volatile inside = (char *)malloc(100) + 16;
+    kept = malloc(100);
+    char *volatile inside = (char *)kept + 16;
     free(inside); // NOLINT(clang-analyzer-unix.Malloc)
 }
 

@@ -60,7 +60,7 @@ static void *keep_loader_busy(void *unused) {
 
 static void *keep_allocating(void *unused) {
     for (size_t count = 0;; count++) {
-        free(malloc(count % 20000));
+        free(malloc(1 + count % 20000));
     }
     return unused;
 }

@@ -50,9 +50,16 @@ static void heap_fill(uint64_t *random) {
         site_allocate(site, random);                                \
         __asm__ volatile("" : : "i"(site));                         \
     }
-        SITE_GROW(0)
-        SITE_GROW(1) SITE_GROW(2) SITE_GROW(3) SITE_GROW(4) //
-            SITE_GROW(5) SITE_GROW(6) SITE_GROW(7) SITE_GROW(8) SITE_GROW(9)
+        SITE_GROW(0);
+        SITE_GROW(1);
+        SITE_GROW(2);
+        SITE_GROW(3);
+        SITE_GROW(4);
+        SITE_GROW(5);
+        SITE_GROW(6);
+        SITE_GROW(7);
+        SITE_GROW(8);
+        SITE_GROW(9);
     }
 }
 
