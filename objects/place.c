@@ -6,7 +6,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { SEPARATOR = '/', INDEX_SIGN = '#' };
+enum {
+    SEPARATOR = '/',
+    INDEX_SIGN = '#',
+    FEW_INNERS = 8, // an outer's first ones, mostly subobjects, are searched instead of hashed
+};
 
 struct name {
     bnd_private_link link; // in the table of names
@@ -59,20 +63,34 @@ static void name_release(struct name *name) {
 }
 
 static uint64_t path_hash(const struct place *outer, const struct name *name) {
-    return hash_pair((uintptr_t)outer, name->link.hash);
+    return hash_pair((uintptr_t)outer, name->link.hash) | bit_at(WORD_BITS - 1); // never 0
+}
+
+static bool place_has_few_inners(const struct place *outer) {
+    size_t count = 0;
+    for (const struct place *inner = outer->first_inner; inner && count < FEW_INNERS;
+         inner = inner->next) {
+        count++;
+    }
+    return count < FEW_INNERS;
 }
 
 // An object that is gone keeps its name for messages, but no longer claims it.
 static struct place *path_find(const struct place *outer, const struct name *name) {
-    uint64_t hash = path_hash(outer, name);
-    for (bnd_private_link *link = hash_chain(&paths, hash); link; link = link->next) {
+    struct place *inner = outer ? outer->first_inner : NULL;
+    for (size_t count = 0; inner && count < FEW_INNERS; count++, inner = inner->next) {
+        if (inner->name == name && inner->object && !object_is_gone(inner->object)) {
+            return inner;
+        }
+    }
+    bnd_private_link *link = inner || !outer ? hash_chain(&paths, path_hash(outer, name)) : NULL;
+    for (; link; link = link->next) {
         struct place *place = container_of(link, struct place, link);
         if (place->outer == outer && place->name == name) {
             if (!object_is_gone(place->object)) {
                 return place;
             }
             hash_remove(&paths, link);
-            break;
         }
     }
     return NULL;
@@ -100,10 +118,11 @@ static void place_free_if_unused(struct place *place) {
 }
 
 static void place_unlink(struct place *place) {
-    if (place->name) {
+    if (place->link.hash) {
         hash_remove(&paths, &place->link);
-        name_release(place->name);
+        place->link.hash = 0;
     }
+    name_release(place->name);
     struct place *outer = place->outer;
     if (outer) {
         (place->next ? place->next : outer->first_inner)->previous = place->previous;
@@ -116,7 +135,7 @@ static void place_link(struct place *place, struct place *outer, struct name *na
     store_release(&place->outer, outer);
     store_release(&place->name, name);
     place->next = NULL;
-    if (name) {
+    if (name && !(outer && place_has_few_inners(outer))) {
         hash_insert(&paths, &place->link, path_hash(outer, name));
     }
     if (outer && outer->first_inner) {

@@ -4,7 +4,7 @@
 #include "objects/chunk.h"
 
 struct place {
-    bnd_private_link link;     // in the table of paths, if it has a name
+    bnd_private_link link;     // in the table of paths, unless its hash is 0
     bnd_object *object;        // NULL once it is destroyed; the place stays until its inners are
     struct name *name;         // or NULL
     struct place *outer;       // or NULL
