@@ -11,7 +11,7 @@
 #include <binned/objects/roots.h>
 
 enum {
-    RUNS_PER_SLICE = 8,
+    RUNS_PER_SLICE = 32,
     RECENT_TARGETS = 8, // how far back a run looks for a duplicate in its list
     NO_VERSION = 0,
 };
@@ -183,18 +183,22 @@ static void run_survey(struct run *run) {
     run->version = survey.failed ? NO_VERSION : run->cluster->version;
 }
 
-// Returns false if the list is out of date, or names a killed object.
-static bool run_mark_outside(struct marker *marker, const struct run *run) {
+// Returns false if the list is out of date, or names a killed object. Neighbouring runs mostly name
+// the same object, which `*last_kept` remembers.
+static bool run_mark_outside(struct marker *marker, const struct run *run, bnd_object **last_kept) {
     if (run->version != run->cluster->version ||
         load_relaxed(&annex_find(run->spot)->changed) & run->members) {
         return false;
     }
     for (size_t index = 0; index < run->outside_count; index++) {
         bnd_object *target = run->outside[index];
+        if (target == *last_kept) {
+            continue;
+        }
         if (object_is_killed(target, chunk_of(target))) {
             return false;
         }
-        marker_keep(marker, target);
+        marker_keep(marker, *last_kept = target);
     }
     marker->work += run->outside_count + 1;
     return true;
@@ -206,13 +210,17 @@ static void member_scan(bnd_object *member, void *marker) {
 
 static void runs_mark(struct marker *marker, const struct task *task, size_t from, size_t to) {
     const struct cluster *cluster = task->subject;
+    bnd_object *last_kept = NULL;
+    for (size_t index = from; index < to; index++) {
+        __builtin_prefetch(cluster->runs[index]);
+    }
     for (size_t index = from; index < to; index++) {
         struct run *run = cluster->runs[index];
         if (!run->members) {
             continue;
         }
-        fetch_or(spot_word(run->spot, BITMAP_MARKED), run->members);
-        if (!run_mark_outside(marker, run)) {
+        marks_add(marker, spot_word(run->spot, BITMAP_MARKED), run->members);
+        if (!run_mark_outside(marker, run, &last_kept)) {
             run_visit(run, member_scan, marker);
             run_survey(run);
         }

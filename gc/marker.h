@@ -69,3 +69,13 @@ static ALWAYS_INLINE bool spot_mark(struct marker *marker, struct spot spot) {
     marker->bytes += spot.chunk->slot_size & -is_new;
     return is_new;
 }
+
+// Sets several marks of one word. Returns the word as it was.
+static inline uint64_t marks_add(const struct marker *marker, uint64_t *word, uint64_t marks) {
+    if (marker->shared) {
+        return fetch_or(word, marks);
+    }
+    uint64_t before = *word;
+    *word = before | marks;
+    return before;
+}

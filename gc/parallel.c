@@ -16,7 +16,7 @@ enum {
     MINIMAL_QUANTUM = 8,
     // Waking a thread takes tens of microseconds, so it must have much more than that to do.
     LEAST_HEAP = 8 * MIB,
-    QUANTA_ALONE = 32,
+    OBJECTS_ALONE = 8 * KIB,
     // A helper that the OS preempts holds the step up, so short steps do without, unless they
     // would otherwise soon have to lengthen.
     LEAST_TIME = 2 * MILLISECOND,
@@ -214,12 +214,12 @@ static struct marker *markers_find_busy(void) {
 
 bool markers_drain(struct budget *budget) {
     bool may_share = heap_bytes() >= LEAST_HEAP;
-    size_t quanta = budget->hurried ? QUANTA_ALONE : 0;
+    size_t objects_alone = budget->hurried ? 0 : OBJECTS_ALONE;
     struct marker *marker;
     while ((marker = markers_find_busy())) {
         marker_work(marker, budget->minimal ? MINIMAL_QUANTUM : QUANTUM);
-        if (may_share && ++quanta >= QUANTA_ALONE &&
-            (stack_has_surplus(marker) || tasks_are_pending() || log_is_pending())) {
+        if (may_share && (stack_has_surplus(marker) || tasks_are_pending() || log_is_pending()) &&
+            marker->objects >= objects_alone) {
             may_share =
                 budget_left(budget) >= (budget->hurried ? LEAST_HURRIED_TIME : LEAST_TIME) &&
                 crew_hire();

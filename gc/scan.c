@@ -41,11 +41,7 @@ static ALWAYS_INLINE struct hot hot_load(struct marker *marker) {
 }
 
 static NEVER_INLINE void window_close(struct marker *marker, uint64_t marks) {
-    uint64_t *word = spot_word(marker->window, BITMAP_MARKED);
-    uint64_t before = marker->shared ? fetch_or(word, marks) : *word;
-    if (!marker->shared) {
-        *word = before | marks;
-    }
+    uint64_t before = marks_add(marker, spot_word(marker->window, BITMAP_MARKED), marks);
     size_t count = bits_count(marks & ~before);
 
     marker->objects += count;

@@ -210,9 +210,9 @@ static double churn_two_threads(size_t live) {
 
 enum {
     CHANGES = 10000,
-    WARM_UP_FRAMES = 1500, // in which the heap grows to its working size, and the OS supplies pages
-    WARM_UP_SECONDS = 5,   // a slow collector gets fewer frames
-    MEASURED_SECONDS = 20,
+    WARM_UP_FRAMES = 3000, // in which the heap grows to its working size, and the OS supplies pages
+    WARM_UP_SECONDS = 8,   // a slow collector gets fewer frames
+    MEASURED_SECONDS = 15,
 };
 
 struct change {
