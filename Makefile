@@ -91,6 +91,7 @@ OTHER_GOALS := $(filter-out deps,$(MAKECMDGOALS))
 ALL_PACKAGES_WANTED := $(if $(OTHER_GOALS),$(filter-out all libraries demo install,$(OTHER_GOALS)),yes)
 deps:
 	@.ci/install-packages $(sort $(if $(ALL_PACKAGES_WANTED),$(PACKAGES),$(PRODUCT_PACKAGES)) \
+		$(if $(filter soak $(SOAKS),$(OTHER_GOALS)),$(SOAK_PACKAGES)) \
 		$(if $(filter lint format,$(OTHER_GOALS)),clang-format clang-tidy))
 
 install: all
