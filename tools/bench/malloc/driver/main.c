@@ -2,7 +2,10 @@
 #include "plan.h"
 #include "report.h"
 #include "targets.h"
+#include "tools/bench/malloc/workloads/figures.h"
 #include "tools/bench/malloc/workloads/waste.h"
+#include "tools/common/support.h"
+#include "tools/compare/summary.h"
 
 #include <err.h>
 #include <math.h>
@@ -11,7 +14,7 @@
 
 // Both in BENCH_DIR, where the workloads run.
 #define WORKLOAD_PROGRAM "./workload"
-#define WASTE_OUTPUT "waste.txt"
+#define WORKLOAD_OUTPUT "output.txt"
 
 // The program, the workload, --varied, stop=1 and the final NULL.
 enum { MOST_ARGUMENTS = MOST_WORDS + 5 };
@@ -50,7 +53,7 @@ static char *load_command(const char *const *arguments) {
 // The requests depend on the parameters alone, so any one run's count holds for all.
 static void waste_read(struct row *row, const struct result *results, size_t count) {
     size_t live, records;
-    FILE *file = fopen(WASTE_OUTPUT, "r");
+    FILE *file = fopen(WORKLOAD_OUTPUT, "r");
     if (!file || fscanf(file, WASTE_REPORT, &live, &records) != 2) {
         errx(EXIT_FAILURE, "%s did not report its live bytes", row->name);
     }
@@ -62,17 +65,20 @@ static void waste_read(struct row *row, const struct result *results, size_t cou
 }
 
 static struct result *workload_compare(const struct plan *plan, const struct workload *workload,
-                                       const struct table *table) {
+                                       const struct allocator *allocators, size_t count,
+                                       size_t runs) {
     const char *arguments[MOST_ARGUMENTS];
     arguments_make(plan, workload, arguments);
     char *load = workload->load ? load_command(arguments) : NULL;
     struct result *results = comparison_run(&(struct comparison){
         .arguments = arguments,
-        .allocators = table->columns,
-        .allocator_count = table->column_count,
-        .runs = plan_runs(plan, workload->group),
+        .allocators = allocators,
+        .allocator_count = count,
+        .runs = runs,
         .skip_live = true,
-        .output = workload->group == GROUP_WASTE ? WASTE_OUTPUT : NULL,
+        .output = workload->group == GROUP_WASTE || group_has_figures(workload->group)
+                      ? WORKLOAD_OUTPUT
+                      : NULL,
         .load = load,
         .ready = workload->ready,
         .label = workload->name,
@@ -84,15 +90,12 @@ static struct result *workload_compare(const struct plan *plan, const struct wor
 // Adds the workload's row to the table. Returns false if a run failed.
 static bool workload_measure(const struct plan *plan, const struct workload *workload,
                              struct table *table) {
-    struct result *results = workload_compare(plan, workload, table);
+    struct result *results = workload_compare(plan, workload, table->columns, table->column_count,
+                                              plan_runs(plan, workload->group));
     if (!results) {
         return false;
     }
-    if (table->row_count == MOST_ROWS) {
-        errx(EXIT_FAILURE, "a group can have at most %d workloads", MOST_ROWS);
-    }
-    struct row *row = &table->rows[table->row_count++];
-    row->name = workload->name;
+    struct row *row = table_add_row(table, workload->name);
     const struct summary *wall = &results[BINNED].metrics[METRIC_WALL];
     row->spread = wall->count > 1 ? wall->spread : NAN;
     for (size_t i = 0; i < table->column_count; i++) {
@@ -107,6 +110,51 @@ static bool workload_measure(const struct plan *plan, const struct workload *wor
     return true;
 }
 
+// Adds one run's figures to a column of the workload's rows, which start at `first`.
+static void figures_read(const struct workload *workload, struct table *table, size_t first,
+                         struct summary column[MOST_ROWS]) {
+    FILE *file = fopen(WORKLOAD_OUTPUT, "r");
+    if (!file) {
+        err(EXIT_FAILURE, WORKLOAD_OUTPUT);
+    }
+    double value;
+    char name[FIGURE_NAME_SIZE];
+    for (size_t row = first; fscanf(file, FIGURE_REPORT, &value, name) == 2; row++) {
+        if (row == table->row_count) {
+            table_add_row(table, workload->group == GROUP_SCALE
+                                     ? text_format("%s: %s", workload->name, name)
+                                     : text_format("%s", name));
+        }
+        summary_add(&column[row], value);
+    }
+    fclose(file);
+}
+
+// The same for a workload that times itself, and has a row for each figure that it prints.
+static bool figures_measure(const struct plan *plan, const struct workload *workload,
+                            struct table *table) {
+    static struct summary columns[GROUP_COUNT][MOST_COLUMNS][MOST_ROWS];
+    size_t first = table->row_count;
+    for (size_t run = 0; run < plan_runs(plan, workload->group) * table->column_count; run++) {
+        size_t column = run % table->column_count;
+        struct result *result = workload_compare(plan, workload, &table->columns[column], 1, 1);
+        if (!result) {
+            return false;
+        }
+        results_free(result, 1);
+        figures_read(workload, table, first, columns[workload->group][column]);
+    }
+    for (size_t row = first; row < table->row_count; row++) {
+        for (size_t column = 0; column < table->column_count; column++) {
+            struct summary *summary = &columns[workload->group][column][row];
+            summary_finish(summary);
+            table->rows[row].cost[column] = summary->median;
+        }
+        report_row(workload->group, table, &table->rows[row]);
+    }
+    return true;
+}
+
 // Returns how many workloads failed.
 static size_t group_measure(const struct plan *plan, enum group group, struct table *table) {
     size_t failures = 0;
@@ -117,13 +165,14 @@ static size_t group_measure(const struct plan *plan, enum group group, struct ta
         if (table->row_count + failures == 0) {
             report_head(group, table, plan_runs(plan, group));
         }
-        if (!workload_measure(plan, workload, table)) {
+        if (!(group_has_figures(group) ? figures_measure : workload_measure)(plan, workload,
+                                                                             table)) {
             printf("| %s | failed |\n", workload->name);
             fflush(stdout);
             failures++;
         }
     }
-    if (table->row_count > 1) {
+    if (table->row_count > 1 && !group_has_figures(group)) {
         report_means(group, table);
     }
     return failures;
@@ -140,11 +189,11 @@ static void heading_print(const struct plan *plan) {
 
 static void coverage_print(const struct table tables[GROUP_COUNT]) {
     size_t measured = 0, total = 0;
-    for (int group = 0; group < GROUP_COUNT; group++) {
-        measured += tables[group].row_count;
+    for (enum group group = 0; group < GROUP_COUNT; group++) {
+        measured += group_has_figures(group) ? 0 : tables[group].row_count;
     }
-    while (workloads[total].name) {
-        total++;
+    for (const struct workload *workload = workloads; workload->name; workload++) {
+        total += !group_has_figures(workload->group);
     }
     printf("\n## Targets\n\nOver %zu of the %zu workloads.\n\n", measured, total);
 }

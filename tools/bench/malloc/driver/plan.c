@@ -33,6 +33,8 @@ static const struct {
     [GROUP_PROGRAMS] = {USUAL_RIVALS, 3},
     // The target is a few percent, so the time goes into more runs and not into more rivals.
     [GROUP_STARTUP] = {"glibc", 9},
+    [GROUP_CALLS] = {USUAL_RIVALS, 3},
+    [GROUP_SCALE] = {"jemalloc", 1},
 };
 
 static struct allocator allocator_named(const char *typed) {
@@ -99,7 +101,8 @@ static bool name_selects(const char *name, const struct workload *workload) {
 }
 
 bool plan_includes(const struct plan *plan, const struct workload *workload) {
-    bool included = plan->name_count == 0;
+    // The scale group needs more memory than most machines have.
+    bool included = plan->name_count == 0 && workload->group != GROUP_SCALE;
     for (size_t i = 0; i < plan->name_count; i++) {
         included |= name_selects(plan->names[i], workload);
     }

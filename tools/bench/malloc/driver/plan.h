@@ -7,7 +7,7 @@
 enum { MOST_WORDS = 64 };
 
 struct plan {
-    const char *names[MOST_WORDS]; // of groups and workloads; none means all
+    const char *names[MOST_WORDS]; // of groups and workloads; none means all but scale
     size_t name_count;
     const char *settings[MOST_WORDS]; // KEY=VALUE, for the workloads that take the key
     size_t setting_count;

@@ -6,9 +6,17 @@
 #include <string.h>
 
 // The columns line up in a terminal too.
-enum { NAME_WIDTH = 17, TIME_WIDTH = 14, RIVAL_WIDTH = 8, WASTE_WIDTH = 14, BEST_WIDTH = 16 };
+enum {
+    NAME_WIDTH = 17,
+    TIME_WIDTH = 14,
+    RIVAL_WIDTH = 8,
+    WASTE_WIDTH = 14,
+    BEST_WIDTH = 16,
+    FIGURE_WIDTH = 46
+};
 
-static const char *const titles[GROUP_COUNT] = {"Speed", "Waste", "Real programs", "Start-up"};
+static const char *const titles[GROUP_COUNT] = {"Speed",    "Waste", "Real programs",
+                                                "Start-up", "Calls", "Scale"};
 
 __attribute__((format(printf, 2, 3))) static void cell_print(int width, const char *format, ...) {
     va_list arguments;
@@ -36,25 +44,48 @@ static size_t peak_rival(enum group group, const struct table *table, const stru
     return group == GROUP_PROGRAMS && glibc != BINNED ? glibc : row_best(table, row);
 }
 
+static int name_width(enum group group) {
+    return group_has_figures(group) ? FIGURE_WIDTH : NAME_WIDTH;
+}
+
 void report_head(enum group group, const struct table *table, size_t runs) {
-    bool waste = group == GROUP_WASTE;
-    printf("\n## %s\n\n%s Medians of %zu %s.\n\n", titles[group],
-           waste ? "Wasted MiB, and in brackets Binned's waste over that: below 1, Binned is ahead."
-                 : "Each allocator's time over Binned's: above 1, Binned is ahead.",
-           runs, runs == 1 ? "run" : "runs");
-    cell_print(NAME_WIDTH, "Workload");
+    static const struct words {
+        const char *key, *best, *memory;
+    } timed = {"Each allocator's time over Binned's: above 1, Binned is ahead.", "Fastest rival",
+               "Peak MiB: Binned, rival"},
+      wasted = {"Wasted MiB, and in brackets Binned's waste over that: below 1, Binned is ahead.",
+                "Thriftiest rival", "Live MiB"},
+      figured = {"Nanoseconds, unless the row says otherwise: less is better.", "Best over Binned",
+                 NULL};
+    const struct words *words = group_has_figures(group) ? &figured
+                                : group == GROUP_WASTE   ? &wasted
+                                                         : &timed;
+    printf("\n## %s\n\n%s Medians of %zu %s.\n\n", titles[group], words->key, runs,
+           runs == 1 ? "run" : "runs");
+    cell_print(name_width(group), "Workload");
     cell_print(TIME_WIDTH, "Binned");
     for (size_t column = 1; column < table->column_count; column++) {
         cell_print(column_width(group, table, column), "%s", table->columns[column].name);
     }
-    cell_print(BEST_WIDTH, waste ? "Thriftiest rival" : "Fastest rival");
-    cell_print(0, waste ? "Live MiB" : "Peak MiB: Binned, rival");
+    cell_print(BEST_WIDTH, "%s", words->best);
+    if (words->memory) {
+        cell_print(0, "%s", words->memory);
+    }
     line_end();
-    // Three more than the allocators: the name, the best rival and the memory.
-    for (size_t i = 0; i < table->column_count + 3; i++) {
+    // Besides the allocators: the name, the best rival and the memory.
+    for (size_t i = 0; i < table->column_count + 2 + (words->memory != NULL); i++) {
         fputs("|---", stdout);
     }
     line_end();
+}
+
+static void figure_cells_print(enum group group, const struct table *table, const struct row *row) {
+    for (size_t column = 0; column < table->column_count; column++) {
+        cell_print(column == BINNED ? TIME_WIDTH : column_width(group, table, column), "%.*f",
+                   row->cost[column] < 100, row->cost[column]);
+    }
+    size_t best = row_best(table, row);
+    cell_print(BEST_WIDTH, "%.2fx %s", row_gain(row, best), table->columns[best].name);
 }
 
 static void waste_cells_print(const struct table *table, const struct row *row) {
@@ -85,8 +116,10 @@ static void time_cells_print(enum group group, const struct table *table, const 
 }
 
 void report_row(enum group group, const struct table *table, const struct row *row) {
-    cell_print(NAME_WIDTH, "%s", row->name);
-    if (group == GROUP_WASTE) {
+    cell_print(name_width(group), "%s", row->name);
+    if (group_has_figures(group)) {
+        figure_cells_print(group, table, row);
+    } else if (group == GROUP_WASTE) {
         waste_cells_print(table, row);
     } else {
         time_cells_print(group, table, row);

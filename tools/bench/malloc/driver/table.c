@@ -1,7 +1,17 @@
 #include "table.h"
 
+#include <err.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
+
+struct row *table_add_row(struct table *table, const char *name) {
+    if (table->row_count == MOST_ROWS) {
+        errx(EXIT_FAILURE, "a group can have at most %d rows", MOST_ROWS);
+    }
+    table->rows[table->row_count] = (struct row){.name = name};
+    return &table->rows[table->row_count++];
+}
 
 size_t table_rival(const struct table *table, const char *name) {
     for (size_t column = 1; column <= table->rival_count; column++) {

@@ -8,14 +8,14 @@
 
 #define MEBIBYTE 0x1p20
 
-enum { MOST_COLUMNS = 16, MOST_ROWS = 32 };
+enum { MOST_COLUMNS = 16, MOST_ROWS = 64 };
 
 // Binned's column. The rivals follow it, and then the libraries that are only shown.
 enum { BINNED = 0 };
 
 struct row {
-    const char *name;          // of the workload
-    double cost[MOST_COLUMNS]; // the median of the wall time, or of the wasted bytes
+    const char *name;          // of the workload, or of one of its figures
+    double cost[MOST_COLUMNS]; // the median of the wall time, the wasted bytes or a figure
     double peak[MOST_COLUMNS]; // the median of the peak resident bytes
     double spread;             // of Binned's wall time, as a share of the median; NAN after one run
     double live;               // bytes, when waste was measured
@@ -28,6 +28,9 @@ struct table {
     struct row rows[MOST_ROWS];
     size_t row_count;
 };
+
+// Adds a row of zeros. Exits with a message if the table is full.
+struct row *table_add_row(struct table *table, const char *name);
 
 // The column of the rival with this name, or BINNED if there is none.
 size_t table_rival(const struct table *table, const char *name);

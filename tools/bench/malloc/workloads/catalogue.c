@@ -1,3 +1,4 @@
+#include "figures.h"
 #include "programs.h"
 #include "speed.h"
 #include "waste.h"
@@ -9,7 +10,8 @@
 #include <stdlib.h>
 #include <strings.h>
 
-const char *const group_names[GROUP_COUNT] = {"speed", "waste", "programs", "startup"};
+const char *const group_names[GROUP_COUNT] = {"speed",   "waste", "programs",
+                                              "startup", "calls", "scale"};
 
 #define SPEED " seed=1 scale=1"
 #define WASTE " seed=1 wait=2 stop=0"
@@ -87,6 +89,29 @@ const struct workload workloads[] = {
      .varied = "heap=80M min=200 max=5000 seed=25", .load = redis_load, .ready = REDIS_READY},
 
     {"starts", GROUP_STARTUP, .run = starts_run, .standard = "ops=1000 scale=1", .varied = ""},
+
+    {"block-calls", GROUP_CALLS, .run = block_calls_run, .standard = "ops=4M" SPEED,
+     .varied = "seed=26"},
+    {"aligned-calls", GROUP_CALLS, .run = aligned_calls_run, .standard = "ops=2M" SPEED,
+     .varied = "seed=27"},
+    {"resizing-calls", GROUP_CALLS, .run = resizing_calls_run, .standard = "ops=2M" SPEED,
+     .varied = "seed=28"},
+    {"heap-calls", GROUP_CALLS, .run = heap_calls_run,
+     .standard = "ops=1000 heap=512M min=64 max=16K mix=log" SPEED,
+     .varied = "heap=300M max=200K seed=29"},
+    {"tails", GROUP_CALLS, .run = tails_run,
+     .standard = "ops=1M blocks=500K min=16 max=2K mix=log stride=4K" SPEED,
+     .varied = "blocks=200K max=64K mix=small seed=30"},
+
+    {"huge-heap", GROUP_SCALE, .run = scale_run,
+     .standard = "ops=200K threads=1 blocks=525K min=1K max=160K mix=log stride=4K" SPEED,
+     .varied = "threads=1 blocks=2200K min=64 max=50K seed=31"},
+    {"most-blocks", GROUP_SCALE, .run = scale_run,
+     .standard = "ops=10M threads=1 blocks=100M min=16 max=64 mix=log stride=4K" SPEED,
+     .varied = "max=200 mix=small seed=32"},
+    {"most-threads", GROUP_SCALE, .run = scale_run,
+     .standard = "ops=80M threads=2000 blocks=2000 min=16 max=2K mix=log stride=4K" SPEED,
+     .varied = "blocks=500 max=32K mix=small seed=33"},
     {0},
 };
 

@@ -2,21 +2,6 @@
 #include "speed.h"
 #include "worker.h"
 
-static inline void table_fill(struct worker *worker, void **table, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        table[i] = block_create(worker, random_next(&worker->random));
-    }
-}
-
-static inline void table_replace(struct worker *worker, void **table, size_t count, size_t times) {
-    for (size_t i = 0; i < times; i++) {
-        uint64_t bits = random_next(&worker->random);
-        void **slot = &table[random_scale(bits, count)];
-        block_destroy(worker, *slot);
-        *slot = block_create(worker, bits);
-    }
-}
-
 static uint64_t temporaries_work(struct worker given) {
     struct worker worker = given;
     size_t count = worker.params->blocks;
@@ -57,9 +42,7 @@ static struct estate estate_create(struct worker worker, size_t replacements) {
 }
 
 static uint64_t estate_destroy(struct estate estate) {
-    for (size_t i = 0, count = estate.worker.params->blocks; i < count; i++) {
-        block_destroy(&estate.worker, estate.table[i]);
-    }
+    table_destroy(&estate.worker, estate.table, estate.worker.params->blocks);
     return estate.worker.balance;
 }
 

@@ -3,8 +3,12 @@
 #include "tools/bench/random.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 static atomic_size_t scratch_total;
@@ -43,4 +47,38 @@ pthread_t thread_start(void *(*run)(void *), void *argument, const pthread_attr_
         err(EXIT_FAILURE, "cannot start a thread");
     }
     return thread;
+}
+
+// Reads without stdio, which would call malloc.
+size_t anonymous_bytes(void) {
+    static const char path[] = "/proc/self/smaps_rollup";
+    static const char *const labels[] = {"\nAnonymous:", "\nSwap:"};
+    char text[4096] = "";
+    int file = open(path, O_RDONLY);
+    if (file < 0 || read(file, text, sizeof text - 1) < 0) {
+        err(EXIT_FAILURE, "%s", path);
+    }
+    close(file);
+    size_t kibibytes = 0;
+    for (size_t i = 0; i < sizeof labels / sizeof *labels; i++) {
+        const char *line = strstr(text, labels[i]);
+        if (!line) {
+            errx(EXIT_FAILURE, "%s has no line %s", path, labels[i] + 1);
+        }
+        kibibytes += strtoul(line + strlen(labels[i]), NULL, 10);
+    }
+    return kibibytes * 1024;
+}
+
+double nanoseconds(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
+}
+
+void child_await(pid_t child) {
+    int status;
+    if (child < 0 || waitpid(child, &status, 0) != child || status != 0) {
+        errx(EXIT_FAILURE, "a forked child failed");
+    }
 }

@@ -21,6 +21,15 @@ const uint32_t *sequence_make(const struct params *params, size_t count);
 // `attributes` may be NULL.
 pthread_t thread_start(void *(*run)(void *), void *argument, const pthread_attr_t *attributes);
 
+// Exits with a message unless `child`, the result of a fork, ends well.
+void child_await(pid_t child);
+
+// The process's anonymous memory, counted from the page tables, which is exact.
+size_t anonymous_bytes(void);
+
+// On the monotonic clock.
+double nanoseconds(void);
+
 static inline void *allocation_check(void *block) {
     if (__builtin_expect(!block, 0)) {
         errx(EXIT_FAILURE, "out of memory");

@@ -4,7 +4,6 @@
 #include "tools/bench/random.h"
 #include "waste.h"
 
-#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -64,27 +63,6 @@ void ledger_unload(struct ledger *ledger, const struct params *params) {
             free(block);
         }
     }
-}
-
-// Counted from the page tables, which is exact. Reads without stdio, which would call malloc.
-static size_t anonymous_bytes(void) {
-    static const char path[] = "/proc/self/smaps_rollup";
-    static const char *const labels[] = {"\nAnonymous:", "\nSwap:"};
-    char text[4096] = "";
-    int file = open(path, O_RDONLY);
-    if (file < 0 || read(file, text, sizeof text - 1) < 0) {
-        err(EXIT_FAILURE, "%s", path);
-    }
-    close(file);
-    size_t kibibytes = 0;
-    for (size_t i = 0; i < sizeof labels / sizeof *labels; i++) {
-        const char *line = strstr(text, labels[i]);
-        if (!line) {
-            errx(EXIT_FAILURE, "%s has no line %s", path, labels[i] + 1);
-        }
-        kibibytes += strtoul(line + strlen(labels[i]), NULL, 10);
-    }
-    return kibibytes * 1024;
 }
 
 static void tick_await(struct timespec *time) {

@@ -40,3 +40,24 @@ static inline void block_destroy(struct worker *worker, void *block) {
     worker->balance -= *(uint64_t *)block;
     free(block);
 }
+
+static inline void table_fill(struct worker *worker, void **table, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        table[i] = block_create(worker, random_next(&worker->random));
+    }
+}
+
+static inline void table_replace(struct worker *worker, void **table, size_t count, size_t times) {
+    for (size_t i = 0; i < times; i++) {
+        uint64_t bits = random_next(&worker->random);
+        void **slot = &table[random_scale(bits, count)];
+        block_destroy(worker, *slot);
+        *slot = block_create(worker, bits);
+    }
+}
+
+static inline void table_destroy(struct worker *worker, void **table, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        block_destroy(worker, table[i]);
+    }
+}

@@ -3,7 +3,20 @@
 
 #include "params.h"
 
-enum group { GROUP_SPEED, GROUP_WASTE, GROUP_PROGRAMS, GROUP_STARTUP, GROUP_COUNT };
+enum group {
+    GROUP_SPEED,
+    GROUP_WASTE,
+    GROUP_PROGRAMS,
+    GROUP_STARTUP,
+    GROUP_CALLS,
+    GROUP_SCALE,
+    GROUP_COUNT
+};
+
+// Whether its workloads time themselves: see figures.h.
+static inline bool group_has_figures(enum group group) {
+    return group == GROUP_CALLS || group == GROUP_SCALE;
+}
 
 // A second set of sizes, seeds and thread counts shows whether a gain holds.
 enum preset { PRESET_STANDARD, PRESET_VARIED, PRESET_COUNT };
