@@ -197,7 +197,10 @@ static ALWAYS_INLINE bool object_scan(struct hot *hot, bnd_object *object, size_
             return false;
         }
         hot->first = shape == ANY_SHAPE ? 0 : bits_lowest(hot->words);
-        hot->header = object_watch(object) == WATCH_NONE ? 0 : header;
+        // From the same load: another marker may have set the watch since, on this object alone.
+        bnd_private_header loaded;
+        memcpy(&loaded, &header, sizeof loaded);
+        hot->header = loaded.watch == WATCH_NONE ? 0 : header;
         if (!hot->header) {
             object_watch_set(object, WATCH_SCANNED);
         }

@@ -20,5 +20,14 @@ $(BUILD)/tests/gc-plugin.so: $(call objects,tests/gc/programs/plugin.c)
 	$(CC) -shared $(LDFLAGS) $^ -o $@
 $(BUILD)/tests/objects: private LOCAL_LIBS := -rdynamic
 
-TEST_NEEDS += $(BUILD)/tests/gc-races $(BUILD)/tests/gc-plugin.so
+$(BUILD)/tests/gc-markers: $(call objects,tests/gc/programs/markers.c) \
+		$(BUILD)/libbinned-objects.a $(BUILD)/libbinned.a
+	@mkdir -p $(@D)
+	$(CC) $(LDFLAGS) $^ -o $@
+.PHONY: soak-markers
+soak-markers: $(BUILD)/tests/gc-markers
+	$<
+SOAKS += soak-markers
+
+TEST_NEEDS += $(BUILD)/tests/gc-races $(BUILD)/tests/gc-plugin.so $(BUILD)/tests/gc-markers
 PACKAGES += jq
