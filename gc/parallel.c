@@ -118,6 +118,11 @@ static void crew_forget(void) {
     memset(&crew, 0, sizeof crew);
 }
 
+// Not when the first is hired: a fork that is waiting for that collection would skip the handler.
+__attribute__((constructor)) static void crew_watch_forks(void) {
+    pthread_atfork(NULL, NULL, crew_forget);
+}
+
 static size_t markers_wanted(void) {
     size_t wanted = bnd_private_option("markers");
     cpu_set_t cores;
@@ -129,7 +134,6 @@ static size_t markers_wanted(void) {
 
 // Returns whether there is any helper.
 static bool crew_hire(void) {
-    static bool watches_forks;
     size_t wanted = markers_wanted();
     if (crew.thread_count + 1 > wanted) {
         parallel_shutdown();
@@ -137,7 +141,6 @@ static bool crew_hire(void) {
     if (crew.thread_count + 1 == wanted) {
         return crew.thread_count;
     }
-    watches_forks = watches_forks || pthread_atfork(NULL, NULL, crew_forget) == 0;
     markers_provide(wanted);
     sigset_t signals; // the program's handlers must not run on a thread it does not know
     sigfillset(&signals);
@@ -146,7 +149,7 @@ static bool crew_hire(void) {
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, HELPER_STACK);
     pthread_attr_setsigmask_np(&attributes, &signals);
-    while (watches_forks && crew.thread_count + 1 < wanted &&
+    while (crew.thread_count + 1 < wanted &&
            !pthread_create(&crew.threads[crew.thread_count], &attributes, helper_run, NULL)) {
         pthread_setname_np(crew.threads[crew.thread_count++], "binned-marker");
     }

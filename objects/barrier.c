@@ -72,7 +72,7 @@ static NEVER_INLINE void log_append_slowly(const void *object, enum log_tag tag)
             return;
         }
         packet->count = 0;
-        mutator.log = packet;
+        store_relaxed(&mutator.log, packet); // a forking thread reads it
     }
     mutator.log->entries[mutator.log->count++] = (uintptr_t)object | tag;
 }

@@ -90,7 +90,7 @@ static void bin_dedicate(struct type *type, const struct bin *shared) {
         bool fits = bin->slot_size == shared->slot_size && bin->traced == shared->traced &&
                     bin->duties == shared->duties;
         if (!bin->owner && (fits || !bin->slot_size)) {
-            store_relaxed(&bin->owner, type);
+            store_release(&bin->owner, type); // iteration follows it without the lock
             store_relaxed(&type->bin, index);
             type_inline_update(type);
             bin->slot_size = shared->slot_size;

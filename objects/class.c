@@ -85,6 +85,7 @@ bnd_class *bnd_class_derive(bnd_class *parent, const char *name) {
     if (!parent || !name || !*name) {
         return null_with(EINVAL);
     }
+    BND_GUARD(); // before the lock, as in type_build
     lock_take(LOCK_CLASSES);
     bnd_class *cls = class_derive_locked(parent, name);
     lock_drop(LOCK_CLASSES);

@@ -18,8 +18,10 @@ enum stop {
 static struct {
     struct mutator *threads;
     enum stop stop;
-    struct mutator *stopper; // who asked for the stop or holds it
-    uint64_t asked_until;    // the asker may be waiting for a parked thread, so its request lapses
+    struct mutator *stopper;  // who asked for the stop or holds it
+    uint64_t asked_until;     // the asker may be waiting for a parked thread, so its request lapses
+    struct packet *fork_logs; // the other threads', for the child of a fork
+    bool fork_tears;          // one of them may vanish between a store and its barrier
 } world;
 
 static pthread_key_t exit_key;
@@ -197,7 +199,8 @@ void world_resume(void) {
 bool world_hold_off(void) {
     for (uint64_t deadline = clock_now() + SECOND; clock_now() < deadline;) {
         if (lock_try(LOCK_WORLD)) {
-            if (world.stop != STOP_HELD) {
+            // Whoever is stopping the others cannot start while this thread is inside a guard.
+            if (world.stop != STOP_HELD || (mutator.inside && world.stopper != &mutator)) {
                 return true;
             }
             bool is_own = world.stopper == &mutator;
@@ -236,6 +239,21 @@ static void mutator_detach(void *unused) {
     mutator = (struct mutator){0};
 }
 
+// The child cannot ask the other threads' variables: an earlier handler may start a thread, which
+// gets one of their stacks.
+static void fork_note_others(void) {
+    world.fork_logs = NULL;
+    world.fork_tears = false;
+    for (struct mutator *thread = world.threads; thread; thread = thread->next) {
+        struct packet *log = thread == &mutator ? NULL : load_relaxed(&thread->log);
+        if (log) {
+            log->next = world.fork_logs;
+            world.fork_logs = log;
+        }
+        world.fork_tears |= thread != &mutator && !mutator.forks_halted;
+    }
+}
+
 // The guard waits for a collection to end. Then the other guards get a moment to close, since a
 // thread inside one may be halfway through a change that the child would never see finished.
 static void fork_prepare(void) {
@@ -246,6 +264,7 @@ static void fork_prepare(void) {
     for (enum lock lock = 0; lock < LOCK_COUNT; lock++) {
         lock_take(lock);
     }
+    fork_note_others();
 }
 
 static void locks_drop_all(void) {
@@ -265,11 +284,13 @@ static void fork_parent(void) {
 static void fork_child(void) {
     locks_drop_all();
     lock_forget_waiters();
-    if (world_has_guard_open()) {
-        log_declare_lost(); // a thread may have vanished between a store and its barrier
+    if (world.fork_tears) {
+        log_declare_lost();
     }
-    for (struct mutator *thread = world.threads; thread; thread = thread->next) {
-        log_submit(thread);
+    while (world.fork_logs) {
+        struct mutator vanished = {.log = world.fork_logs};
+        world.fork_logs = vanished.log->next;
+        log_submit(&vanished);
     }
     world.threads = &mutator;
     mutator.next = NULL;

@@ -234,7 +234,7 @@ void *bnd_at(size_t index) {
 }
 
 static bool chunk_may_hold(const struct chunk *chunk, const struct type *type) {
-    const struct type *owner = chunk->bin ? load_relaxed(&chunk->bin->owner) : NULL;
+    const struct type *owner = chunk->bin ? load_acquire(&chunk->bin->owner) : NULL;
     return owner ? type_is_a(owner, type) : chunk->slot_size >= type->size;
 }
 

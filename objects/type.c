@@ -190,21 +190,31 @@ static struct type *type_build_locked(bnd_class *cls) {
 }
 
 struct type *type_build(bnd_class *cls) {
-    mutator_attach();
+    BND_GUARD(); // or a hook's own could park under the lock, for a fork that wants the lock next
     lock_take(LOCK_CLASSES);
     struct type *type = cls->bnd_state.type ? cls->bnd_state.type : type_build_locked(cls);
     lock_drop(LOCK_CLASSES);
     return type;
 }
 
+static uint32_t type_inline_bin(const struct type *type) {
+    bool allowed = load_relaxed(&type->bytewise) && !load_relaxed(&type->linked) &&
+                   !type->derived &&
+                   !(type->hooks & (HOOK_CONSTRUCT | HOOK_POST_INIT | HOOK_ROOTED));
+    return allowed ? load_relaxed(&type->bin) : 0;
+}
+
 void type_inline_update(struct type *type) {
     bnd_private_class_state *state = &type->handle->bnd_state;
-    if (load_acquire(&state->type) == type) {
-        bool allowed = load_relaxed(&type->bytewise) && !load_relaxed(&type->linked) &&
-                       !type->derived &&
-                       !(type->hooks & (HOOK_CONSTRUCT | HOOK_POST_INIT | HOOK_ROOTED));
-        store_release(&state->inline_bin, allowed ? load_relaxed(&type->bin) : 0);
+    if (load_acquire(&state->type) != type) {
+        return;
     }
+    // Of two threads here, the later exchange sees what the other changed, and puts itself right.
+    uint32_t bin;
+    do {
+        bin = type_inline_bin(type);
+        __atomic_exchange_n(&state->inline_bin, bin, __ATOMIC_ACQ_REL);
+    } while (bin != type_inline_bin(type));
 }
 
 void type_defaults_buffer(struct type *type) {
