@@ -6,7 +6,8 @@ void bnd_private_adoption_end(bnd_private_shared dead) {
     const bnd_private_adoption *adoption = (const bnd_private_adoption *)dead.block;
     if (adoption->self) {
         // The deleter may keep the value, which must not lead to counts that are gone.
-        *adoption->self = (bnd_private_shared){0};
+        __atomic_store_n(&adoption->self->value, NULL, __ATOMIC_RELAXED);
+        __atomic_store_n(&adoption->self->block, NULL, __ATOMIC_RELAXED);
     }
     adoption->deleter(dead.value);
 }

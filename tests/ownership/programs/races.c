@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 enum { PINNERS = 3, VALUES = 2000, ROUNDS = 10, RETRIES = 4 };
 
@@ -94,6 +95,58 @@ static void make_and_release(void) {
     pthread_barrier_wait(&round_edge);
 }
 
+// A cache may keep plain pointers, which each value's `destroy` takes out under the cache's lock.
+typedef struct Cached {
+    BND_SELF;
+} Cached;
+
+static pthread_mutex_t cache_lock = PTHREAD_MUTEX_INITIALIZER;
+static Cached *cached;
+static atomic_bool cache_is_closed;
+static atomic_long cached_deaths;
+
+static void cache_set(Cached *value) {
+    pthread_mutex_lock(&cache_lock);
+    cached = value;
+    pthread_mutex_unlock(&cache_lock);
+}
+
+static void cached_destroy(Cached *value) {
+    (void)value;
+    cache_set(NULL);
+    tally(&cached_deaths, 1);
+}
+
+static void cached_delete(Cached *value) {
+    cached_destroy(value);
+    free(value);
+}
+
+BND_SHARED_TYPE(Cached, cached_destroy, BND_FROM_THIS);
+
+static void *cache_look_up(void *unused) {
+    while (!cache_is_closed) {
+        pthread_mutex_lock(&cache_lock);
+        BND_SCOPED(Cached_shared) found = bnd_shared_from_this(Cached, cached);
+        pthread_mutex_unlock(&cache_lock);
+    }
+    return unused;
+}
+
+static bool cached_values_die_once(void) {
+    pthread_t reader;
+    pthread_create(&reader, NULL, cache_look_up, NULL);
+    for (int index = 0; index < VALUES * ROUNDS; index++) {
+        BND_SCOPED(Cached_shared)
+        value = index % 2 ? bnd_shared_make(Cached)
+                          : bnd_shared_adopt(Cached, calloc(1, sizeof(Cached)), cached_delete);
+        cache_set(value.ptr);
+    }
+    cache_is_closed = true;
+    pthread_join(reader, NULL);
+    return cached_deaths == VALUES * ROUNDS;
+}
+
 int main(void) {
     pthread_t pinners[PINNERS];
     pthread_barrier_init(&round_edge, NULL, PINNERS + 1);
@@ -108,5 +161,6 @@ int main(void) {
     }
     printf("%ld deaths; %ld pins held, %ld were seen, %ld failed and %ld were wrong\n",
            (long)deaths, (long)visits_made, (long)visits_seen, (long)failed_pins, (long)dead_pins);
-    return deaths != 2 * VALUES * ROUNDS || visits_seen != visits_made || dead_pins;
+    return deaths != 2 * VALUES * ROUNDS || visits_seen != visits_made || dead_pins ||
+           !cached_values_die_once();
 }

@@ -131,9 +131,13 @@ BND_PRIVATE_INLINE bnd_private_shared bnd_private_shared_convert(bnd_private_sha
 BND_PRIVATE_INLINE bnd_private_shared bnd_private_shared_from_this(const void *value,
                                                                    const bnd_private_shared *self,
                                                                    unsigned flags) {
-    return value && self->value == value
-               ? bnd_private_shared_convert(*self, flags | BND_PRIVATE_WEAK, flags, NULL)
-               : bnd_private_shared_of(NULL, NULL);
+    // Atomic, since the end of an adopted value empties it before the deleter can take any lock.
+    if (!value || __atomic_load_n(&self->value, __ATOMIC_RELAXED) != value) {
+        return bnd_private_shared_of(NULL, NULL);
+    }
+    bnd_private_shared_block *block = __atomic_load_n(&self->block, __ATOMIC_RELAXED);
+    return bnd_private_shared_convert(bnd_private_shared_of(value, block), flags | BND_PRIVATE_WEAK,
+                                      flags, NULL);
 }
 
 BND_PRIVATE_INLINE void bnd_private_shared_release_weak(bnd_private_shared_block *block,
@@ -170,8 +174,10 @@ BND_PRIVATE_INLINE void bnd_private_shared_release(void *value, bnd_private_shar
         return;
     }
     bool was_copied = (uintptr_t)block & bnd_private_copy_flag(traits);
-    bool was_sole =
-        !was_copied && bnd_private_count_drop_sole(&block->counts, BND_PRIVATE_SOLE_SHARE, shared);
+    // bnd_shared_from_this holds no count, so even the sole owner may be racing with a pin.
+    bool may_be_pinned = shared && traits & BND_FROM_THIS;
+    bool was_sole = !was_copied && !may_be_pinned &&
+                    bnd_private_count_drop_sole(&block->counts, BND_PRIVATE_SOLE_SHARE, shared);
     if (was_sole && BND_PRIVATE_LIKELY(!block->ending && !bnd_private_census_is_open())) {
         bnd_private_block_free(block);
         return;
