@@ -29,7 +29,7 @@ static bool range_register(struct range range) {
         return false;
     }
     map_tag_units(range, TAG_SPANS);
-    owner_add(&footprint.mapped, range_size(range));
+    relaxed_add(&footprint.mapped, range_size(range)); // units.c adds without the lock
     return true;
 }
 
@@ -39,7 +39,7 @@ static void range_unregister(struct range range, size_t resident) {
     map_set_resident(range, false);
     footprint_credit(resident);
     footprint_credit_metadata(map_overhead(range_size(range)));
-    owner_sub(&footprint.mapped, range_size(range));
+    relaxed_sub(&footprint.mapped, range_size(range));
 }
 
 static bool hole_unmap(struct span *hole, struct range units) {

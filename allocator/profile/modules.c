@@ -14,7 +14,7 @@
 #define SPARE_ADDRESSES ((uintptr_t)1 << 48)
 #define OWN_LIMIT 8
 
-// Written only inside dl_iterate_phdr, whose lock serves for them too.
+// All but `changes` are written only inside dl_iterate_phdr, whose lock serves for them too.
 static struct {
     struct module *_Atomic first;
     struct module *last;

@@ -24,8 +24,8 @@ const struct profile_calls profile_calls = {
 
 static struct {
     struct lock start_lock;
+    struct lock rate_lock;  // keeps the first start from ending amid a fork, which holds it
     _Atomic bool was_asked; // by the options, which start it only once
-    bool holds_locks;       // for a fork
 } profile;
 
 static size_t configured_rate(void) {
@@ -45,7 +45,9 @@ static int start_first(size_t rate) {
         return ENOMEM;
     }
     peak_is_followed = option_get(OPTION_PROFILE_PEAK);
+    lock_acquire(&profile.rate_lock);
     sampler_rate = rate;
+    lock_release(&profile.rate_lock);
     return 0;
 }
 
@@ -113,26 +115,30 @@ void profile_end(void) {
     }
 }
 
+// A start that is under way uses the store alone.
 static void visit_locks(lock_visitor *visit) {
-    sites_visit_locks(visit);
-    ledger_visit_locks(visit);
-    peak_visit_locks(visit);
+    if (sampler_rate) {
+        sites_visit_locks(visit);
+        ledger_visit_locks(visit);
+        peak_visit_locks(visit);
+    }
     store_visit_locks(visit);
 }
 
 void profile_fork_prepare(void) {
-    profile.holds_locks = sampler_rate;
-    if (profile.holds_locks) {
+    lock_acquire(&profile.rate_lock);
+    if (sampler_rate) {
         unwinder_pause();
-        visit_locks(lock_acquire_visited);
     }
+    visit_locks(lock_acquire_visited);
 }
 
 void profile_fork_resume(bool in_child) {
-    if (profile.holds_locks) {
-        visit_locks(lock_release_visited);
+    visit_locks(lock_release_visited);
+    if (sampler_rate) {
         unwinder_resume(in_child);
     }
+    lock_release(&profile.rate_lock);
 }
 
 void profile_restart_after_fork(void) {

@@ -1,7 +1,7 @@
 // The profiler's place in the life of the process.
 //
-// Lock order: snapshot, the loader's, sites, ledger, peak, store, and then the heap's own. No lock
-// is held while a stack is taken.
+// Lock order: start, rate, snapshot, the loader's, sites, ledger, peak, store, and then the heap's
+// own. No lock is held while a stack is taken.
 #pragma once
 
 #include "allocator/base.h"

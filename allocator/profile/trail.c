@@ -1,5 +1,6 @@
 #include "trail.h"
 
+#include "allocator/os.h"
 #include "libunwind.h"
 #include "modules.h"
 
@@ -42,10 +43,12 @@ static NOINLINE union rule rule_learn(uintptr_t address, _Atomic uint64_t *set) 
                                                                              : FRAME_UNUSUAL;
     rule.is_own = modules_hold_own_code(address);
     rule.tag = address >> SET_BITS & ((1ULL << (ADDRESS_BITS - SET_BITS)) - 1);
-    for (size_t way = WAYS - 1; way; way--) {
-        relaxed_store(&set[way], relaxed_load(&set[way - 1]));
+    // No rule moves, since that could bring back one that another thread has just forgotten.
+    size_t way = 0;
+    while (way < WAYS && relaxed_load(&set[way])) {
+        way++;
     }
-    relaxed_store(set, rule.word);
+    relaxed_store(&set[way < WAYS ? way : hash_add(0, os_nanoseconds()) % WAYS], rule.word);
     return rule;
 }
 

@@ -25,4 +25,9 @@ $(PROFILED)/lib%.so: $(call objects,tests/profile/programs/%.c)
 	@mkdir -p $(@D)
 	$(CC) -shared $(LDFLAGS) $^ -o $@
 
+.PHONY: soak-profile-start
+soak-profile-start: $(PROFILED)/subject $(BUILD)/libbinned-malloc.so
+	LD_PRELOAD=$(abspath $(BUILD))/libbinned-malloc.so $< start_amid_forks
+SOAKS += soak-profile-start
+
 TEST_NEEDS += $(addprefix $(PROFILED)/,subject archived cxx libplugin_a.so libplugin_b.so)

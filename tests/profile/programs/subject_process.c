@@ -80,6 +80,49 @@ SCENARIO(fork_amid_threads) {
     }
 }
 
+static void allocate_each_size(void) {
+    for (size_t size = 16; size < 8000; size += 64) {
+        free(malloc(size));
+    }
+}
+
+static void *fork_until(void *is_done) {
+    while (!__atomic_load_n((bool *)is_done, __ATOMIC_RELAXED)) {
+        pid_t child = fork();
+        if (!child) {
+            alarm(20);
+            allocate_each_size();
+            _exit(EXIT_SUCCESS);
+        }
+        child_await(child);
+    }
+    return NULL;
+}
+
+static void start_amid_forks_once(useconds_t delay) {
+    static bool is_done;
+    pthread_t thread;
+    allocate_each_size();
+    REQUIRE(!pthread_create(&thread, NULL, fork_until, &is_done));
+    usleep(delay);
+    REQUIRE(bnd_profile_start(BND_PROFILE_EXACT));
+    allocate_each_size();
+    __atomic_store_n(&is_done, true, __ATOMIC_RELAXED);
+    pthread_join(thread, NULL);
+}
+
+// A process has one first start, so each try takes a process of its own.
+SCENARIO(start_amid_forks) {
+    for (useconds_t attempt = 0; attempt < 3000; attempt++) {
+        pid_t child = fork();
+        if (!child) {
+            start_amid_forks_once(attempt % 300);
+            _exit(EXIT_SUCCESS);
+        }
+        child_await(child);
+    }
+}
+
 static int entries_in(const char *path) {
     int count = 0;
     DIR *folder = opendir(path);
