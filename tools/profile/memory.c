@@ -41,14 +41,78 @@ static bool run_parse(const json_t *entry, uint64_t floor, struct run *run) {
     return *address && !*end && units >= 1 && (double)run->end <= UNIT_LIMIT && run->first >= floor;
 }
 
+// The numbers that this command reads. A later writer may add fields of any type.
+static const struct section {
+    const char *name;
+    bool is_list;
+    const char *const *numbers;
+} SECTIONS[] = {
+    {"snapshot", false, (const char *const[]){"time", "pid", NULL}},
+    {"process", false,
+     (const char *const[]){"resident", "peak_resident", "swapped", "address_space", NULL}},
+    {"system", false, (const char *const[]){"total", "available", NULL}},
+    {"totals", false,
+     (const char *const[]){"in_use", "cached", "free_resident", "released", "metadata", "resident",
+                           "peak", "pinned", "profiler", NULL}},
+    {"classes", true,
+     (const char *const[]){"block_size", "pools", "in_use", "cached", "free_resident", "released",
+                           "pinned", "cache_misses", "lock_waits", NULL}},
+    {"arenas", false, (const char *const[]){"bytes", NULL}},
+    {"objects", true, (const char *const[]){"count", "bytes", NULL}},
+    {"map", true, (const char *const[]){"units", "block_size", "used", "resident", NULL}},
+};
+
+// NULL if nothing is wrong with it.
+static char *record_fault(const json_t *record, const char *const *numbers) {
+    if (!json_is_object(record)) {
+        return text_format(" is not an object");
+    }
+    for (; *numbers; numbers++) {
+        const json_t *value = json_object_get(record, *numbers);
+        if (value && (!json_is_number(value) || json_number_value(value) < 0)) {
+            return text_format(".%s is %s", *numbers,
+                               json_is_number(value) ? "negative" : "not a number");
+        }
+    }
+    return NULL;
+}
+
+static char *section_check(const json_t *found, const struct section *section) {
+    if (section->is_list && !json_is_array(found)) {
+        return text_format("is damaged: %s is not a list", section->name);
+    }
+    for (size_t i = 0; i < (section->is_list ? json_array_size(found) : 1); i++) {
+        char *fault =
+            record_fault(section->is_list ? json_array_get(found, i) : found, section->numbers);
+        if (fault) {
+            char *problem = section->is_list
+                                ? text_format("is damaged: %s[%zu]%s", section->name, i, fault)
+                                : text_format("is damaged: %s%s", section->name, fault);
+            free(fault);
+            return problem;
+        }
+    }
+    return NULL;
+}
+
 static char *root_parse(struct memory *memory) {
     if (strcmp(memory_text(memory->root, NULL, "format"), MEMORY_FORMAT) != 0) {
         return text_format("is JSON, but not a memory report");
+    }
+    if (!json_is_number(json_object_get(memory->root, "version"))) {
+        return text_format("is damaged: version is not a number");
     }
     double version = memory_number(memory->root, NULL, "version");
     if (version != MEMORY_VERSION) {
         return text_format("has format version %g, and this command reads up to %d", version,
                            MEMORY_VERSION);
+    }
+    for (size_t i = 0; i < COUNT_OF(SECTIONS); i++) {
+        const json_t *found = json_object_get(memory->root, SECTIONS[i].name);
+        char *problem = found ? section_check(found, &SECTIONS[i]) : NULL;
+        if (problem) {
+            return problem;
+        }
     }
     const json_t *map = json_object_get(memory->root, "map");
     memory->runs = array_new(json_array_size(map), sizeof *memory->runs);

@@ -272,6 +272,16 @@ static char *oversize_describe(void) {
     return text_format("is over the limit of %d MiB for a profile", PROFILE_SIZE_LIMIT >> 20);
 }
 
+static bool line_starts_profile(const char *line) {
+    scan_text(&line, BYTE_ORDER_MARK);
+    return scan_text(&line, "heap");
+}
+
+static bool has_lone_return(const char *line) {
+    const char *found = strchr(line, '\r');
+    return found && found[strspn(found, " \t\r\n")];
+}
+
 static char *lines_read(struct reader *reader, FILE *stream, char *line) {
     const struct profile *profile = reader->profile;
     size_t number = 0, size = 0;
@@ -283,8 +293,11 @@ static char *lines_read(struct reader *reader, FILE *stream, char *line) {
         size += length;
         whole = length && line[length - 1] == '\n';
         bool first = reader->section == SECTION_HEADER;
+        if (has_lone_return(line) && (!first || line_starts_profile(line))) {
+            return text_format("is damaged: line %zu ends in CR alone, not in LF or CR LF", number);
+        }
         good = (whole || feof(stream)) && line_parse(reader, line);
-        if (!good && first && !(feof(stream) && text_starts_with(line, "heap"))) {
+        if (!good && first && !(feof(stream) && line_starts_profile(line))) {
             return foreign_describe(line);
         }
         if (size > PROFILE_SIZE_LIMIT) {

@@ -5,6 +5,7 @@
 
 #define HEAD "heap profile: 1: 1 [0: 0] @ heap_v2/1000\n# binned 1\n"
 #define TAIL "MAPPED_LIBRARIES:\n# end\n"
+#define REPORT "{\"format\": \"binned-memory-report\", \"version\": 1, "
 
 enum { SAMPLE_LIMIT = 1 << 16, FUZZ_ROUNDS = 1500 };
 
@@ -77,10 +78,20 @@ Test(reader, names_what_is_wrong) {
         {HEAD "1: 5 [0: 0] @ 0x1 oops\n" TAIL, "line 3 makes no sense"},
         {HEAD TAIL HEAD TAIL, "line 5 makes no sense"},
         {"heap_v2/1\n@ 0x1\n  t*: 1: 8 [0: 0]\n", "is truncated"},
+        {"heap_v2/1\r@ 0x1\r  t*: 1: 8 [0: 0]\rMAPPED_LIBRARIES:\r", "line 1 ends in CR alone"},
+        {HEAD "# class A\r1: 5 [0: 0] @ 0x1\n" TAIL, "line 3 ends in CR alone"},
+        {"\x1f\x8b\rz", "compressed with gzip"},
+        {REPORT "\"totals\": {\"in_use\": \"12\"}}", "totals.in_use is not a number"},
+        {REPORT "\"process\": {\"resident\": -1}}", "process.resident is negative"},
+        {REPORT "\"objects\": [{}, {\"count\": null}]}", "objects[1].count is not a number"},
+        {REPORT "\"classes\": [3]}", "classes[0] is not an object"},
+        {REPORT "\"map\": {}}", "map is not a list"},
+        {"{\"format\": \"binned-memory-report\", \"version\": \"1\"}", "version is not a number"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct snapshot snapshot;
-        expect_text(bytes_read(cases[i][0], strlen(cases[i][0]), &snapshot, false), cases[i][1]);
+        const char *text = cases[i][0];
+        expect_text(bytes_read(text, strlen(text), &snapshot, *text == '{'), cases[i][1]);
         snapshot_free(&snapshot);
     }
 }
@@ -183,8 +194,7 @@ Test(reader, survives_mutations_and_keeps_their_text_inert) {
 }
 
 static char *map_render(const char *runs) {
-    char *text =
-        text_format("{\"format\": \"binned-memory-report\", \"version\": 1, \"map\": [%s]}", runs);
+    char *text = text_format(REPORT "\"map\": [%s]}", runs);
     struct snapshot snapshot;
     cr_assert_str_empty(bytes_read(text, strlen(text), &snapshot, true));
     char *output = snapshot_render(&snapshot, false);
