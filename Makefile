@@ -7,6 +7,7 @@ PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
+MANDIR ?= $(PREFIX)/share/man
 
 CFLAGS ?= -O2 -g
 CXXFLAGS ?= -O2 -g
@@ -44,6 +45,8 @@ objects = $(patsubst %,$(BUILD)/$(or $(2),obj)/%.o,$(1))
 # $(call flags,PATTERN,FLAGS) gives the sources that match PATTERN more flags, in lint too.
 flags = $(eval $(foreach kind,obj tsan asan,$(BUILD)/$(kind)/$(1).o) $(BUILD)/lint/$(1).ok: \
 	private LOCAL_FLAGS += $(2))
+# $(call path_between,FROM,TO), neither of which need exist.
+path_between = $(shell realpath -sm --relative-to='$(1)' '$(2)')
 
 SANITIZE_tsan := -fsanitize=thread
 SANITIZE_asan := -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -74,41 +77,31 @@ $(BUILD)/lib%.so: $(BUILD)/lib%.so.$(VERSION)
 
 include allocator/build.mk shim/build.mk objects/build.mk tools/build.mk
 PRODUCT_PACKAGES := $(PACKAGES)
-include tools/bench/build.mk tests/build.mk $(wildcard tests/*/build.mk)
--include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+include tools/package/build.mk tools/bench/build.mk tests/build.mk $(wildcard tests/*/build.mk)
+-include $(shell find $(addprefix $(BUILD)/,obj tsan asan) -name '*.d' 2>/dev/null)
 
-.PHONY: all libraries test deps install lint format clean
+.PHONY: all libraries test-programs test deps lint format clean
 all: libraries $(COMMANDS)
 libraries: $(LIBRARIES:%=$(BUILD)/lib%.so) $(ARCHIVES:%=$(BUILD)/lib%.a)
 
-test: all $(TEST_SUITES) $(TEST_NEEDS)
+test-programs: all $(TEST_SUITES) $(TEST_NEEDS)
+test: test-programs
 	@failed=0; for suite in $(TEST_SUITES); do \
 		echo "$$suite"; MAKEFLAGS= $$suite || failed=1; \
 	done; exit $$failed
 
-# `make deps demo` spares a newcomer what only tests and benchmarks need, a Redis server for one.
+# `make deps demo` spares a newcomer what only tests and benchmarks need.
 OTHER_GOALS := $(filter-out deps,$(MAKECMDGOALS))
-ALL_PACKAGES_WANTED := $(if $(OTHER_GOALS),$(filter-out all libraries demo install,$(OTHER_GOALS)),yes)
+PRODUCT_GOALS := all libraries demo install install-% package
+ALL_PACKAGES_WANTED := $(if $(OTHER_GOALS),$(filter-out $(PRODUCT_GOALS),$(OTHER_GOALS)),yes)
 deps:
 	@.ci/install-packages $(sort $(if $(ALL_PACKAGES_WANTED),$(PACKAGES),$(PRODUCT_PACKAGES)) \
 		$(if $(filter soak $(SOAKS),$(OTHER_GOALS)),$(SOAK_PACKAGES)) \
+		$(if $(filter package,$(OTHER_GOALS)),$(PACKAGING_PACKAGES)) \
 		$(if $(filter lint format,$(OTHER_GOALS)),clang-format clang-tidy))
 
-install: all
-	install -d $(DESTDIR)$(LIBDIR)/pkgconfig $(DESTDIR)$(INCLUDEDIR)
-	install -D -t $(DESTDIR)$(BINDIR) $(COMMANDS)
-	install -m 644 $(ARCHIVES:%=$(BUILD)/lib%.a) $(DESTDIR)$(LIBDIR)
-	umask 022; cp -R --no-preserve=mode $(wildcard */include/binned) $(DESTDIR)$(INCLUDEDIR)
-	set -e; umask 022; for name in $(LIBRARIES); do \
-		install $(BUILD)/lib$$name.so.$(VERSION) $(DESTDIR)$(LIBDIR); \
-		ln -sf lib$$name.so.$(VERSION) $(DESTDIR)$(LIBDIR)/lib$$name.so.$(SOVERSION); \
-		ln -sf lib$$name.so.$(VERSION) $(DESTDIR)$(LIBDIR)/lib$$name.so; \
-		sed -e 's|@VERSION@|$(VERSION)|; s|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|' \
-			*/$$name.pc.in > $(DESTDIR)$(LIBDIR)/pkgconfig/$$name.pc; \
-	done
-
-CODE := $(shell find $(wildcard allocator shim objects gc tools tests docs) \
-	-name '*.[ch]' -o -name '*.cpp' -o -name '*.hpp')
+FOLDERS := allocator shim objects gc tools tests docs
+CODE := $(shell find $(FOLDERS) -name '*.[ch]' -o -name '*.cpp' -o -name '*.hpp')
 HEADERS := $(filter %.h %.hpp,$(CODE))
 
 lint: $(patsubst %,$(BUILD)/lint/%.ok,$(filter-out $(HEADERS),$(CODE)))

@@ -8,7 +8,7 @@ COMPARISON_LIBS := -lm
 COMPARISON_NEEDS := $(METER) $(BUILD)/libbinned-malloc.so
 
 # The command knows its libraries only by this relative path, so an installed prefix can be moved.
-LIBDIR_FROM_BINDIR := $(shell realpath -sm --relative-to='$(BINDIR)' '$(LIBDIR)')
+LIBDIR_FROM_BINDIR := $(call path_between,$(BINDIR),$(LIBDIR))
 $(call flags,tools/%,-DLIBDIR_FROM_BINDIR='"$(LIBDIR_FROM_BINDIR)"' \
 	-DSHIM_FILE='"libbinned-malloc.so.$(SOVERSION)"' -DMETER_FILE='"$(notdir $(METER))"')
 # Touched only when that path changes, as in `make install LIBDIR=...` after a plain `make`.
@@ -25,11 +25,8 @@ $(EMPTY_LIBRARY): | $(DEPS_FIRST)
 	@mkdir -p $(@D)
 	$(CC) -shared $(LDFLAGS) -x c /dev/null -o $@
 
-.PHONY: libdir-check install-meter
+.PHONY: libdir-check
 all: $(METER)
-install: install-meter
-install-meter: $(METER)
-	install -D -t $(DESTDIR)$(LIBDIR) $(METER)
 
 PACKAGES += libjansson-dev libdw-dev libjemalloc2 lua5.4
 COMMANDS += $(BUILD)/binned

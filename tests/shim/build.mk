@@ -1,4 +1,4 @@
-PACKAGES += libseccomp-dev libjemalloc-dev python3 sqlite3 git redis-server redis-tools
+PACKAGES += libseccomp-dev libjemalloc-dev python3 sqlite3 git cmake groff-base
 
 # Without -fno-builtin the compiler would answer for malloc, and drop the calls under test.
 SUBJECT_FLAGS := -fPIC -fno-builtin
@@ -9,6 +9,7 @@ $(call flags,tests/shim/programs/%.cpp,-fsized-deallocation)
 $(call flags,tests/shim/%,-DC_COMPILER='"$(CC)"' -DCXX_COMPILER='"$(CXX)"')
 
 $(call suite,drop-in,$(wildcard tests/shim/*.c))
+$(BUILD)/tests/drop-in: $(BUILD)/libbinned.a
 
 # The tests link the programs themselves, because the link line is what they vary.
 PROBE_DIR := $(BUILD)/tests/shim

@@ -96,7 +96,7 @@ static int free_port(void) {
 static const char redis_script[] =
     "start() {\n"
     "    : > log\n"
-    "    $preloaded redis-server --bind 127.0.0.1 --port $port --save '' --logfile log \\\n"
+    "    $preloaded " REDIS_SERVER " --bind 127.0.0.1 --port $port --save '' --logfile log \\\n"
     "        --enable-debug-command local --rdb-key-save-delay 10 &\n"
     "    trap \"kill -9 $! 2> /dev/null || true\" EXIT\n"
     "    until grep -q 'Ready to accept' log; do kill -0 $!; sleep 0.02; done\n"

@@ -1,6 +1,8 @@
 // Runs shell commands for tests and keeps what they print.
 #pragma once
 
+#define REDIS_SERVER BUILD_DIR "/bench/redis-server"
+
 #ifdef __cplusplus
 extern "C" {
 #endif

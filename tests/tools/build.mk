@@ -1,5 +1,3 @@
-PACKAGES += redis-server redis-tools
-
 # Programs and libraries that the tests measure. No builtins, so that every call is really made.
 SUBJECTS := $(BUILD)/tests/subjects
 $(call flags,tests/tools/programs/%,-fno-builtin -fPIC)

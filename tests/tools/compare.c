@@ -161,7 +161,8 @@ Test(runs, an_interrupt_stops_every_process_and_spares_others) {
 Test(server, redis_is_measured_under_load_and_stopped) {
     json_t *results = compared(
         EACH "--ready 'redis-cli -s socket ping' --load 'redis-cli -s socket setrange k 9999999 x; "
-             "cat id >>ids' -- redis-server --port 0 --unixsocket socket --pidfile id --save ''");
+             "cat id >>ids' -- " REDIS_SERVER
+             " --port 0 --unixsocket socket --pidfile id --save ''");
     expect_figure(results, "final_live_bytes", 10 * MB, 15 * MB);
     expect_all_gone("ids");
 }

@@ -22,7 +22,8 @@ char *library_find_own(const char *file_name) {
         return NULL;
     }
     *strrchr(folder, '/') = '\0';
-    static const char *const places[] = {".", LIBDIR_FROM_BINDIR, "../lib", ".."};
+    static const char *const places[] = {".", LIBDIR_FROM_BINDIR, (LIBDIR_FROM_BINDIR "/binned"),
+                                         "../lib", ".."};
     for (size_t i = 0; i < COUNT_OF(places); i++) {
         char *place = text_format("%s/%s", folder, places[i]);
         char real_place[PATH_MAX];

@@ -1,7 +1,11 @@
-PACKAGES += libjemalloc2 libmimalloc2.0 libtcmalloc-minimal4 python3 lua5.4 sqlite3 redis-server
+PACKAGES += libjemalloc2 libmimalloc2.0 libtcmalloc-minimal4 python3 lua5.4 sqlite3 redis-tools
+
+# The package redis-server is little more than this link, and a service that would start at once.
+$(BUILD)/bench/redis-server: | $(DEPS_FIRST)
+	mkdir -p $(@D) && ln -sf /usr/bin/redis-check-rdb $@
 
 BENCH_MALLOC := tools/bench/malloc
-BENCH_MALLOC_PROGRAMS := $(addprefix $(BUILD)/bench/,malloc workload tiny)
+BENCH_MALLOC_PROGRAMS := $(addprefix $(BUILD)/bench/,malloc workload tiny redis-server)
 BENCH_PROGRAMS += $(BENCH_MALLOC_PROGRAMS) $(COMPARISON_NEEDS) $(EMPTY_LIBRARY)
 BENCHMARKS += bench-malloc
 

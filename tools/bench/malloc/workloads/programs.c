@@ -72,8 +72,8 @@ void compile_run(const struct params *params) {
 }
 
 void redis_run(const struct params *params) {
-    PROGRAM_BECOME("redis-server", "--port", "0", "--unixsocket", REDIS_SOCKET, "--save", "",
-                   "--maxmemory", number_text("", params->heap), "--maxmemory-policy",
+    PROGRAM_BECOME((BENCH_DIR "/redis-server"), "--port", "0", "--unixsocket", REDIS_SOCKET,
+                   "--save", "", "--maxmemory", number_text("", params->heap), "--maxmemory-policy",
                    "allkeys-lru");
 }
 
