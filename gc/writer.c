@@ -6,33 +6,12 @@
 
 enum { JSON_VERSION = 1, ASCII_DELETE = 0x7f };
 
-// How many bytes the UTF-8 character at `text` has, or 0 if it is malformed.
-static size_t character_length(const unsigned char *text) {
-    static const struct {
-        unsigned char first_low, first_high, second_low, second_high, length;
-    } forms[] = {{0xc2, 0xdf, 0x80, 0xbf, 2}, {0xe0, 0xe0, 0xa0, 0xbf, 3},
-                 {0xed, 0xed, 0x80, 0x9f, 3}, {0xe1, 0xef, 0x80, 0xbf, 3},
-                 {0xf0, 0xf0, 0x90, 0xbf, 4}, {0xf4, 0xf4, 0x80, 0x8f, 4},
-                 {0xf1, 0xf3, 0x80, 0xbf, 4}};
-    for (size_t form = 0; form < sizeof forms / sizeof *forms; form++) {
-        if (text[0] < forms[form].first_low || text[0] > forms[form].first_high) {
-            continue;
-        }
-        bool valid = text[1] >= forms[form].second_low && text[1] <= forms[form].second_high;
-        for (size_t at = 2; valid && at < forms[form].length; at++) {
-            valid = text[at] >= forms[0].second_low && text[at] <= forms[0].second_high;
-        }
-        return valid ? forms[form].length : 0;
-    }
-    return text[0] <= ASCII_DELETE;
-}
-
 // Escapes what would break a line, a terminal or a JSON string. Returns the characters written.
 static int text_write(const struct writer *writer, const char *text, size_t size) {
     int written = 0;
     for (const char *end = text + size; text < end; written++) {
         unsigned char first = (unsigned char)*text;
-        size_t length = character_length((const unsigned char *)text);
+        size_t length = bnd_private_character_length(text);
         if (!length || first < ' ' || first == ASCII_DELETE) {
             const unsigned replacement_character = 0xfffd;
             written +=

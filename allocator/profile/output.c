@@ -150,29 +150,9 @@ void output_name(const char *text) {
     }
 }
 
-// The length of the UTF-8 character that starts here; 0 if it is not a valid one.
-static size_t character_length(const unsigned char *text) {
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    const uint32_t most = 0x10ffff;
-    const struct range surrogates = {0xd800, 0xe000};
-    size_t length = (size_t)__builtin_clz(~((uint32_t)*text << 24));
-    if (length < 2 || length >= COUNT_OF(least)) {
-        return !length;
-    }
-    uint32_t code = *text & (0x7fU >> length);
-    for (size_t index = 1; index < length; index++) {
-        if (text[index] >> 6 != 2) {
-            return 0;
-        }
-        code = code << 6 | (text[index] & 0x3fU);
-    }
-    bool is_surrogate = code >= surrogates.start && code < surrogates.end;
-    return code >= least[length] && code <= most && !is_surrogate ? length : 0;
-}
-
 void output_json_name(const char *text) {
     while (*text) {
-        size_t length = character_length((const unsigned char *)text);
+        size_t length = bnd_private_character_length(text);
         if (!length || is_control(*text)) {
             output_byte('?');
         } else {

@@ -167,6 +167,16 @@ Test(array, inserts_and_removes_in_order) {
     cr_assert(bag->numbers.count == 0 && bag->numbers.capacity == 100);
 }
 
+Test(array, an_inserted_reference_keeps_its_object) {
+    Bag *bag = bnd_new(Bag, .flags = BND_STANDALONE);
+    bnd_refs_push(bag, things, bnd_new(Node));
+    bnd_collect();
+    cr_assert(bnd_refs_insert(bag, things, 0, bnd_new(Leaf)));
+    cycle_step_through(BND_CYCLE_YOUNG, 100);
+    cr_assert(bag->things.count == 2 && instance_count(BND_CLASS_OF(Leaf)) == 1);
+    cr_assert_str_eq(bnd_class_name(bnd_class_of(bag->things.items[0])), "Leaf");
+}
+
 Test(array, nested_elements_own_their_buffers) {
     Bag *bag = bnd_new(Bag);
     BND_SCOPE(bag);

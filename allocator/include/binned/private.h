@@ -77,6 +77,28 @@ BND_API size_t bnd_private_option(const char *name);
 // Where that value is kept, for a fast path that follows it with atomic loads.
 BND_API const size_t *bnd_private_option_address(const char *name);
 
+// How many bytes the UTF-8 character at `start` has, or 0 if it is malformed.
+static inline size_t bnd_private_character_length(const char *start) {
+    const unsigned char *text = (const unsigned char *)start;
+    static const struct {
+        unsigned char first_low, first_high, second_low, second_high, length;
+    } forms[] = {{0xc2, 0xdf, 0x80, 0xbf, 2}, {0xe0, 0xe0, 0xa0, 0xbf, 3},
+                 {0xed, 0xed, 0x80, 0x9f, 3}, {0xe1, 0xef, 0x80, 0xbf, 3},
+                 {0xf0, 0xf0, 0x90, 0xbf, 4}, {0xf4, 0xf4, 0x80, 0x8f, 4},
+                 {0xf1, 0xf3, 0x80, 0xbf, 4}};
+    for (size_t form = 0; form < sizeof forms / sizeof *forms; form++) {
+        if (text[0] < forms[form].first_low || text[0] > forms[form].first_high) {
+            continue;
+        }
+        bool valid = text[1] >= forms[form].second_low && text[1] <= forms[form].second_high;
+        for (size_t at = 2; valid && at < forms[form].length; at++) {
+            valid = text[at] >= forms[0].second_low && text[at] <= forms[0].second_high;
+        }
+        return valid ? forms[form].length : 0;
+    }
+    return text[0] < forms[0].second_low;
+}
+
 // Writes "binned: ", the line and a newline to stderr, unless the program has reused descriptor 2.
 BND_API __attribute__((cold)) void bnd_private_warn(const char *line);
 // Writes "binned: ", the message and a newline to stderr without allocating, then aborts.
