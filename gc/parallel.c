@@ -118,9 +118,22 @@ static void crew_forget(void) {
     memset(&crew, 0, sizeof crew);
 }
 
+// Helpers end with the thread that hired them, so that they never keep the process alive.
+static pthread_key_t hirer_key;
+
+static void crew_dismiss(void *unused) {
+    (void)unused;
+    BND_GUARD();
+    lock_take(LOCK_CLASSES); // against another such thread, and fork
+    parallel_shutdown();
+    lock_drop(LOCK_CLASSES);
+}
+
 // Not when the first is hired: a fork that is waiting for that collection would skip the handler.
-__attribute__((constructor)) static void crew_watch_forks(void) {
-    pthread_atfork(NULL, NULL, crew_forget);
+__attribute__((constructor(102))) static void crew_watch_process(void) {
+    if (pthread_atfork(NULL, NULL, crew_forget) || pthread_key_create(&hirer_key, crew_dismiss)) {
+        bnd_private_fail("the collector cannot register its thread and fork handlers");
+    }
 }
 
 static size_t markers_wanted(void) {
@@ -141,6 +154,7 @@ static bool crew_hire(void) {
     if (crew.thread_count + 1 == wanted) {
         return crew.thread_count;
     }
+    pthread_setspecific(hirer_key, &crew);
     markers_provide(wanted);
     sigset_t signals; // the program's handlers must not run on a thread it does not know
     sigfillset(&signals);
@@ -246,7 +260,7 @@ void markers_count(void) {
 }
 
 size_t parallel_thread_count(void) {
-    return crew.thread_count;
+    return load_relaxed(&crew.thread_count);
 }
 
 void parallel_shutdown(void) {
@@ -254,7 +268,7 @@ void parallel_shutdown(void) {
     crew.quitting = true;
     pthread_mutex_unlock(&crew.lock);
     pthread_cond_broadcast(&crew.invited);
-    for (; crew.thread_count; crew.thread_count--) {
+    for (; crew.thread_count; store_relaxed(&crew.thread_count, crew.thread_count - 1)) {
         pthread_join(crew.threads[crew.thread_count - 1], NULL);
     }
     crew.quitting = false;

@@ -1,4 +1,4 @@
-// Forks and reports that come at the worst moment for another thread.
+// Forks, exits and reports that come at the worst moment for another thread.
 #include "tests/objects/fixtures.h"
 
 #include <binned/profile.h>
@@ -85,17 +85,34 @@ static bool has_no_markers(void) {
     return gc_stats().marker_threads == 0;
 }
 
-Test(interleaving, a_child_forgets_markers_that_started_during_its_fork) {
+static Gate *big_heap_new(void) {
     bnd_option_set("markers", "2");
     Gate *gate = bnd_new(Gate, .flags = BND_STANDALONE);
     for (int number = 0; number < 4000; number++) {
         bnd_refs_push(gate, base.things, list_new(100));
     }
-    gate->is_armed = true;
+    return gate;
+}
+
+Test(interleaving, a_child_forgets_markers_that_started_during_its_fork) {
+    big_heap_new()->is_armed = true;
     pthread_t forker = thread_start(fork_on_cue, (void *)has_no_markers);
     bnd_collect();
     cr_assert(!has_no_markers());
     cr_assert(thread_result(forker));
+}
+
+static void *collect_with_markers(void *done) {
+    bnd_collect();
+    return has_no_markers() ? NULL : done;
+}
+
+// Or they would keep the process alive after pthread_exit in main.
+Test(interleaving, markers_end_with_the_thread_that_started_them) {
+    big_heap_new();
+    cr_assert(thread_result(thread_start(collect_with_markers, &cue)));
+    cr_assert(has_no_markers());
+    cr_assert(collect_with_markers(&cue));
 }
 
 static Node *old_node;

@@ -4,7 +4,7 @@
 #include <err.h>
 #include <stdlib.h>
 
-enum { RUNGS = 400000, ENTRANCES = 20000, SCATTER = 7919, ROUNDS = 2000 };
+enum { RUNGS = 400000, ENTRANCES = 20000, SCATTER = 7919, ROUNDS = 6000 };
 
 BND_CLASS(Rung, bnd_object, BND_REF(Rung, next), BND_REF(Rung, after_next));
 BND_CLASS(Ladder, bnd_object, BND_ARRAY(BND_REF(Rung, entrances)));
