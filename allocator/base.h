@@ -1,7 +1,8 @@
 // Sizes and small helpers that the whole allocator shares.
 //
 // Lock order: fork registration, stdio's list, the profiler's, cache registry, decay, recyclers,
-// depots, span heap, records. Only fork holds a depot's lock together with the span heap's.
+// depots, span shards, the map's, records. Only fork holds a span shard's lock together with a
+// depot's or another shard's.
 #pragma once
 
 #include <binned/private.h>
@@ -19,6 +20,8 @@
 #define MIN_ALIGNMENT ((size_t)16)
 #define CACHE_LINE 64
 #define WORD_BITS 64U
+// Threads are spread over at most this many sets of locks.
+#define SHARD_LIMIT 32
 
 // Lets the compiler reach a variable without the global offset table.
 #define HIDDEN __attribute__((visibility("hidden")))

@@ -39,10 +39,10 @@ static void bin_set_count(struct bin *bin, void **blocks, size_t count) {
 }
 
 // A stack too big for a record is a span, and keeps its address just past its end.
-static void **stack_allocate(size_t capacity) {
+static void **stack_allocate(size_t shard, size_t capacity) {
     size_t size = (capacity + 1) * sizeof(void *);
     if (size <= RECORD_MAX) {
-        return record_allocate(size);
+        return record_allocate(shard, size);
     }
     struct span *span = span_take(&(struct span_request){.size = size + SPAN_GRAIN});
     if (!span) {
@@ -71,7 +71,8 @@ static void bin_resize(struct cache *cache, size_t size_class, size_t capacity) 
     size_t old_capacity = bin_capacity(bin);
     size_t count = bin_count(bin);
     void **stack = NULL;
-    if (capacity == old_capacity || (capacity && !(stack = stack_allocate(capacity)))) {
+    if (capacity == old_capacity ||
+        (capacity && !(stack = stack_allocate(cache->shard, capacity)))) {
         return;
     }
     if (old_capacity) {

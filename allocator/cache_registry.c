@@ -150,7 +150,7 @@ static struct cache *cache_unused(void) {
     if (registry.spare_count) {
         return registry.spares[--registry.spare_count];
     }
-    struct cache *cache = record_allocate(sizeof *cache);
+    struct cache *cache = record_allocate(0, sizeof *cache);
     return cache ? memset(cache, 0, sizeof *cache) : NULL;
 }
 

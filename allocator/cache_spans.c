@@ -99,6 +99,7 @@ struct span *cache_allocate_span(struct cache *cache, struct span_request *reque
         request->size = align_up(request->size, 4 * KIB);
         request->alignment = max_size(request->alignment, 4 * KIB);
     }
+    request->shard = cache ? cache->shard : 0;
     return span_take(request);
 }
 

@@ -67,13 +67,13 @@ INLINE struct span *span_cache_pop_from(struct span_cache *spans, size_t bucket,
 }
 
 // For a size above SMALL_MAX. Returns NULL if the slow path must run.
-INLINE struct span *span_cache_pop(struct span_cache *spans, size_t size) {
+INLINE struct span *span_cache_pop(struct span_cache *spans, size_t size, size_t alignment) {
     if (unlikely(size >= CACHED_SPAN_MAX || !spans->countdown)) {
         return NULL;
     }
     // A hot cache's blocks are cut to their bucket's least size, so the next bucket is the one.
-    struct span *span =
-        span_cache_pop_from(spans, span_bucket(size - spans->is_hot) + spans->is_hot, size, 1);
+    struct span *span = span_cache_pop_from(
+        spans, span_bucket(size - spans->is_hot) + spans->is_hot, size, alignment);
     spans->countdown -= span != NULL;
     return span;
 }

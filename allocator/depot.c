@@ -59,7 +59,7 @@ INLINE void note_idle(struct depot *depot, struct pool *pool, page_mask before) 
     owner_add(&depot->idle_bytes, page_mask_bytes(pool->idle_pages) - page_mask_bytes(before));
 }
 
-// A depot's idle bytes reach the shared total once per hold of its lock.
+// A depot's idle bytes are reported once per hold of its lock.
 static size_t depot_enter(struct depot *depot) {
     lock_acquire(&depot->lock);
     return relaxed_load(&depot->idle_bytes);
@@ -68,7 +68,7 @@ static size_t depot_enter(struct depot *depot) {
 static void depot_leave(struct depot *depot, size_t idle_on_entry) {
     size_t change = relaxed_load(&depot->idle_bytes) - idle_on_entry;
     if (change) {
-        relaxed_add(&footprint.idle[IDLE_IN_POOLS], change);
+        footprint_add_idle((size_t)(depot - depots[0]) / CLASS_END, IDLE_IN_POOLS, change);
     }
     lock_release(&depot->lock);
 }
@@ -303,7 +303,7 @@ static size_t release_some(struct depot *depot) {
 
 size_t depots_release(size_t bytes) {
     // Bounded by what is idle now, whatever other threads go on freeing.
-    bytes = min_size(bytes, relaxed_load(&footprint.idle[IDLE_IN_POOLS]));
+    bytes = min_size(bytes, footprint_idle_in(IDLE_IN_POOLS));
     size_t released = 0;
     for (struct depot *depot = depots[0]; depot < depots_end() && released < bytes; depot++) {
         while (relaxed_load(&depot->idle_bytes) && released < bytes) {

@@ -4,8 +4,6 @@
 
 #include "pool.h"
 
-#define SHARD_LIMIT 32
-
 // Pools are shelved by how much of them is free, in quarters.
 enum { SHELF_QUARTERS = 4, SHELF_EMPTY = SHELF_QUARTERS, SHELVES, SHELF_NONE = SHELVES };
 

@@ -26,9 +26,18 @@ void footprint_credit(size_t bytes);
 bool footprint_charge_metadata(size_t bytes);
 void footprint_credit_metadata(size_t bytes);
 
+// `change` wraps for a fall. Among threads the total follows in steps, until it is settled.
+void footprint_add_idle(size_t shard, enum idle_kind kind, size_t change);
+void footprint_settle_idle(void);
+
+INLINE size_t footprint_idle_in(enum idle_kind kind) {
+    // A shard's fall may arrive before its earlier rise.
+    size_t idle = relaxed_load(&footprint.idle[kind]);
+    return idle <= PTRDIFF_MAX ? idle : 0;
+}
+
 INLINE size_t footprint_idle(void) {
-    return relaxed_load(&footprint.idle[IDLE_IN_SPANS]) +
-           relaxed_load(&footprint.idle[IDLE_IN_POOLS]);
+    return footprint_idle_in(IDLE_IN_SPANS) + footprint_idle_in(IDLE_IN_POOLS);
 }
 
 INLINE size_t footprint_used(void) {

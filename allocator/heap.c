@@ -101,7 +101,7 @@ static NOINLINE void *malloc_slowly(size_t size) {
 void *heap_malloc(size_t size) {
     struct cache *cache = thread_cache;
     struct span *span =
-        size > SMALL_MAX && likely(cache) ? span_cache_pop(&cache->spans, size) : NULL;
+        size > SMALL_MAX && likely(cache) ? span_cache_pop(&cache->spans, size, 1) : NULL;
     return span ? span_as_block(cache, span, size, false) : malloc_slowly(size);
 }
 
@@ -146,6 +146,10 @@ static size_t aligned_class(size_t size, size_t alignment) {
     return size_class;
 }
 
+static NOINLINE void *allocate_aligned_span(size_t size, size_t alignment) {
+    return allocate_span(size, (struct span_request){.size = size, .alignment = alignment});
+}
+
 void *heap_aligned_alloc(size_t alignment, size_t size) {
     if (alignment <= MIN_ALIGNMENT) {
         return heap_malloc_inline(size);
@@ -157,7 +161,12 @@ void *heap_aligned_alloc(size_t alignment, size_t size) {
     alignment = (size_t)2 << highest_bit(alignment - 1);
     size_t size_class = aligned_class(size, alignment);
     if (!size_class) {
-        return allocate_span(size, (struct span_request){.size = size, .alignment = alignment});
+        struct cache *cache = thread_cache;
+        struct span *span = size > SMALL_MAX && likely(cache)
+                                ? span_cache_pop(&cache->spans, size, alignment)
+                                : NULL;
+        return span ? span_as_block(cache, span, size, false)
+                    : allocate_aligned_span(size, alignment);
     }
     void *block = cache_try_malloc(size_class_size(size_class));
     return likely(block) ? block : allocate_small(size_class, size);

@@ -101,7 +101,7 @@ INLINE bool map_page_is_resident(uintptr_t address) {
 }
 
 void map_init(void);
-// Makes the leaves that a new mapping needs. The caller holds the span heap's lock.
+// Makes the leaves that a new mapping needs. One caller at a time.
 bool map_cover(struct range range);
 void map_tag_units(struct range units, unsigned tag);
 

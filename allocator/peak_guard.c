@@ -19,7 +19,7 @@ static _Atomic uint64_t paid_until;
 
 static size_t spare(enum idle_kind kind, size_t also_tolerated) {
     size_t tolerated = also_tolerated + IDLE_TOLERATED + footprint_used() / IDLE_TOLERATED_DIVISOR;
-    size_t idle = relaxed_load(&footprint.idle[kind]);
+    size_t idle = footprint_idle_in(kind);
     return idle > tolerated ? idle - tolerated / 2 : 0;
 }
 

@@ -19,7 +19,7 @@ void pool_tag(const struct pool *pool) {
 }
 
 struct pool *pool_create(size_t size_class, size_t shard, enum span_fill fill) {
-    struct pool *pool = record_allocate(record_size(size_class));
+    struct pool *pool = record_allocate(shard, record_size(size_class));
     if (!pool) {
         return NULL;
     }

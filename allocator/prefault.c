@@ -22,8 +22,10 @@
 #define SKIPS_MIN 8
 #define SKIPS_MAX 256
 
-static struct range witnesses[WITNESSES];
-static size_t witness_count;
+LARGE struct witnesses {
+    _Alignas(CACHE_LINE) struct range blocks[WITNESSES];
+    size_t count;
+} prefault_witnesses[SHARD_LIMIT];
 
 static struct {
     _Atomic size_t small_page_ns; // a running mean
@@ -37,19 +39,21 @@ static bool heap_suits_huge_pages(void) {
            os_page_size == 4 * KIB;
 }
 
-void prefault_witness(struct range block) {
+void prefault_witness(size_t shard, struct range block) {
     if (range_size(block) > ALWAYS_DENSE_MAX) {
-        witnesses[witness_count++ % WITNESSES] = block;
+        struct witnesses *witnesses = &prefault_witnesses[shard];
+        witnesses->blocks[witnesses->count++ % WITNESSES] = block;
     }
 }
 
 // A buffer or a stack of which the program uses a little would grow many times over. So a block
 // counts as dense only as far as the ones before it were: a word that is not zero, in the second
 // half of one, proves that its page was written.
-struct range prefault_dense_part(struct range block) {
+struct range prefault_dense_part(size_t shard, struct range block) {
     if (range_size(block) <= ALWAYS_DENSE_MAX) {
         return block;
     }
+    const struct range *witnesses = prefault_witnesses[shard].blocks;
     int votes = 0;
     size_t largest = 0;
     for (size_t index = 0; index < WITNESSES && votes > -WITNESSES / 2; index++) {

@@ -9,12 +9,12 @@ struct prefault {
     struct range huge;  // whole huge pages; the last may reach beyond what was asked for
 };
 
-// The next three need the span heap's lock.
+// The next three need the lock of the span heap's shard.
 
 // Remembers a block, to see later whether the program filled it.
-void prefault_witness(struct range block);
+void prefault_witness(size_t shard, struct range block);
 // The start of a new block that the program will likely fill; often none of it.
-struct range prefault_dense_part(struct range block);
+struct range prefault_dense_part(size_t shard, struct range block);
 // For `dense`, with free memory behind it up to `room_end`. Often empty.
 struct prefault prefault_plan(struct range dense, uintptr_t room_end);
 

@@ -15,18 +15,22 @@ struct sheet {
     bool resident;
 };
 
+// Each shard of the threads has its own.
+LARGE struct records {
+    _Alignas(CACHE_LINE) struct lock lock;
+    uint64_t runs;     // bit n: by_run[n] may hold a sheet
+    struct link *cold; // empty sheets with no memory behind them
+} record_shards[SHARD_LIMIT];
+// Sheets whose longest free run is n + 1 lines. Apart from the locks, which every fork writes to.
+LARGE struct link *record_sheets_by_run[SHARD_LIMIT][SHEET_LINES];
+static _Atomic uint64_t shards_with_chunks; // a bit each
+
 // Stands in the first lines of its own first sheet.
 struct chunk {
     struct sheet sheets[CHUNK_SIZE / SHEET_SIZE];
+    size_t shard;
 };
 _Static_assert(sizeof(struct chunk) < SHEET_SIZE, "the first sheet has room left");
-
-static struct {
-    struct lock lock;
-    uint64_t runs;                    // bit n: by_run[n] may hold a sheet
-    struct link *by_run[SHEET_LINES]; // sheets whose longest free run is n + 1 lines
-    struct link *cold;                // empty sheets with no memory behind them
-} records;
 
 static struct chunk *chunk_of(const void *address) {
     return (struct chunk *)align_down((uintptr_t)address, CHUNK_SIZE);
@@ -65,12 +69,13 @@ static void sheet_refile(struct sheet *sheet, uint64_t free_lines) {
     sheet->free_lines = free_lines;
     if (free_lines) {
         size_t run = longest_run(free_lines) - 1;
-        list_push(&records.by_run[run], &sheet->link);
-        records.runs |= 1ULL << run;
+        size_t shard = chunk_of(sheet)->shard;
+        list_push(&record_sheets_by_run[shard][run], &sheet->link);
+        record_shards[shard].runs |= 1ULL << run;
     }
 }
 
-static bool chunk_add(void) {
+static bool chunk_add(size_t shard) {
     if (!footprint_charge_metadata(SHEET_SIZE)) {
         return false;
     }
@@ -79,54 +84,58 @@ static bool chunk_add(void) {
         footprint_credit_metadata(SHEET_SIZE);
         return false;
     }
+    chunk->shard = shard;
+    atomic_fetch_or_explicit(&shards_with_chunks, 1ULL << shard, memory_order_relaxed);
     for (size_t index = COUNT_OF(chunk->sheets) - 1; index > 0; index--) {
         chunk->sheets[index].free_lines = ~0ULL;
-        list_push(&records.cold, &chunk->sheets[index].link);
+        list_push(&record_shards[shard].cold, &chunk->sheets[index].link);
     }
     chunk->sheets[0].resident = true;
     sheet_refile(&chunk->sheets[0], ~0ULL << (align_up(sizeof *chunk, CACHE_LINE) / CACHE_LINE));
     return true;
 }
 
-static struct sheet *sheet_with_run(size_t lines) {
+static struct sheet *sheet_with_run(size_t shard, size_t lines) {
+    struct records *records = &record_shards[shard];
     do {
-        for (uint64_t runs; (runs = records.runs & (~0ULL << (lines - 1)));) {
-            struct link *first = records.by_run[lowest_bit(runs)];
+        for (uint64_t runs; (runs = records->runs & (~0ULL << (lines - 1)));) {
+            struct link *first = record_sheets_by_run[shard][lowest_bit(runs)];
             if (first) {
                 return CONTAINER_OF(first, struct sheet, link);
             }
-            records.runs &= ~(1ULL << lowest_bit(runs));
+            records->runs &= ~(1ULL << lowest_bit(runs));
         }
-    } while (!records.cold && chunk_add());
-    if (!records.cold || !footprint_charge_metadata(SHEET_SIZE)) {
+    } while (!records->cold && chunk_add(shard));
+    if (!records->cold || !footprint_charge_metadata(SHEET_SIZE)) {
         return NULL;
     }
-    struct sheet *sheet = CONTAINER_OF(records.cold, struct sheet, link);
+    struct sheet *sheet = CONTAINER_OF(records->cold, struct sheet, link);
     sheet->resident = true;
     return sheet;
 }
 
-void *record_allocate(size_t size) {
+void *record_allocate(size_t shard, size_t size) {
     size_t lines = align_up(size, CACHE_LINE) / CACHE_LINE;
     void *record = NULL;
-    lock_acquire(&records.lock);
-    struct sheet *sheet = sheet_with_run(lines);
+    lock_acquire(&record_shards[shard].lock);
+    struct sheet *sheet = sheet_with_run(shard, lines);
     if (sheet) {
         size_t first = run_start(sheet->free_lines, lines);
         sheet_refile(sheet, sheet->free_lines & ~bit_range(first, first + lines - 1));
         record = (void *)(sheet_start(sheet) + first * CACHE_LINE);
     }
-    lock_release(&records.lock);
+    lock_release(&record_shards[shard].lock);
     return record;
 }
 
 void record_free(void *record, size_t size) {
+    size_t shard = chunk_of(record)->shard;
     size_t offset = (uintptr_t)record % SHEET_SIZE;
     struct sheet *sheet = &chunk_of(record)->sheets[(uintptr_t)record % CHUNK_SIZE / SHEET_SIZE];
-    lock_acquire(&records.lock);
+    lock_acquire(&record_shards[shard].lock);
     sheet_refile(sheet, sheet->free_lines |
                             bit_range(offset / CACHE_LINE, (offset + size - 1) / CACHE_LINE));
-    lock_release(&records.lock);
+    lock_release(&record_shards[shard].lock);
 }
 
 static bool sheet_is_empty(const struct sheet *sheet) {
@@ -152,7 +161,7 @@ static size_t release_around(struct sheet *sheet) {
         if (sheet->resident) {
             sheet->resident = false;
             list_remove(&sheet->link);
-            list_push(&records.cold, &sheet->link);
+            list_push(&record_shards[chunk->shard].cold, &sheet->link);
             released += SHEET_SIZE;
         }
     }
@@ -161,15 +170,20 @@ static size_t release_around(struct sheet *sheet) {
 
 size_t record_release(void) {
     size_t released = 0;
-    lock_acquire(&records.lock);
-    for (struct link *empty; (empty = records.by_run[SHEET_LINES - 1]);) {
-        released += release_around(CONTAINER_OF(empty, struct sheet, link));
+    for (uint64_t shards = relaxed_load(&shards_with_chunks); shards; shards &= shards - 1) {
+        size_t shard = lowest_bit(shards);
+        lock_acquire(&record_shards[shard].lock);
+        for (struct link *empty; (empty = record_sheets_by_run[shard][SHEET_LINES - 1]);) {
+            released += release_around(CONTAINER_OF(empty, struct sheet, link));
+        }
+        lock_release(&record_shards[shard].lock);
     }
-    lock_release(&records.lock);
     footprint_credit_metadata(released);
     return released;
 }
 
 void record_visit_locks(lock_visitor *visit) {
-    visit(&records.lock);
+    for (size_t shard = 0; shard < SHARD_LIMIT; shard++) {
+        visit(&record_shards[shard].lock);
+    }
 }

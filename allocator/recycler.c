@@ -19,14 +19,15 @@ static size_t share_of(size_t size_class) {
     return capacity_of(size_class) * size_class_size(size_class);
 }
 
-static bool recycler_open(struct recycler *recycler, size_t size_class) {
+static bool recycler_open(size_t shard, size_t size_class) {
+    struct recycler *recycler = &recyclers[shard][size_class];
     if (recycler->blocks) {
         return true;
     }
     if (relaxed_load(&bytes_reserved) + share_of(size_class) > BYTES_IN_ALL) {
         return false;
     }
-    recycler->blocks = record_allocate(RECORD_MAX);
+    recycler->blocks = record_allocate(shard, RECORD_MAX);
     relaxed_add(&bytes_reserved, recycler->blocks ? share_of(size_class) : 0);
     return recycler->blocks;
 }
@@ -42,7 +43,7 @@ bool recycler_give(size_t own_shard, size_t size_class, void *const *blocks, siz
     }
     lock_acquire(&recycler->lock);
     size_t held = relaxed_load(&recycler->count);
-    bool fits = held + count <= capacity_of(size_class) && recycler_open(recycler, size_class);
+    bool fits = held + count <= capacity_of(size_class) && recycler_open(shard, size_class);
     if (fits) {
         memcpy(recycler->blocks + held, blocks, count * sizeof *blocks);
         relaxed_store(&recycler->count, held + count);

@@ -5,6 +5,7 @@
 #include "cache_registry.h"
 #include "depot.h"
 #include "footprint.h"
+#include "instalments.h"
 #include "options.h"
 #include "record.h"
 #include "recycler.h"
@@ -45,10 +46,6 @@ static struct {
     size_t lowest[IDLE_KINDS][WINDOW_EPOCHS]; // of past epochs
 } decay;
 
-static size_t release_kind(enum idle_kind kind, size_t bytes) {
-    return kind == IDLE_IN_SPANS ? span_release(bytes) : depots_release(bytes);
-}
-
 static void note_released(size_t bytes) {
     if (!relaxed_add(&policy.lately_released, bytes)) {
         relaxed_store(&policy.charged_seen, relaxed_load(&footprint.charged));
@@ -70,11 +67,15 @@ static bool is_shedding(void) {
     return relaxed_load(&policy.lately_released) > relaxed_load(&policy.learned) + SHEDDING_MIN;
 }
 
+static bool pools_may_defer(void) {
+    return relaxed_load(&policy.scatter) && option_get(OPTION_RELEASE) == RELEASE_AUTO;
+}
+
 // All of the pools' idle memory or none, so that it goes in few rounds, in which neighbouring pages
 // share a system call.
 static size_t deferred_bytes(void) {
-    size_t idle = relaxed_load(&footprint.idle[IDLE_IN_POOLS]);
-    return relaxed_load(&policy.scatter) && idle <= SCATTERED_FACTOR * footprint_used() ? idle : 0;
+    size_t idle = footprint_idle_in(IDLE_IN_POOLS);
+    return pools_may_defer() && idle <= SCATTERED_FACTOR * footprint_used() ? idle : 0;
 }
 
 static size_t allowance(void) {
@@ -100,12 +101,18 @@ void release_note_scattered(bool scattered) {
 }
 
 // Whole spans first: they take fewer system calls.
-static void release_idle(size_t bytes) {
+static void release_idle(size_t bytes, bool pools_by_instalments) {
     depots_drop_empty_pools(1);
+    footprint_settle_idle();
     size_t released = span_release(bytes);
-    if (released < bytes) {
-        released += depots_release(bytes - released);
+    size_t rest = sub_or_zero(bytes, released);
+    if (rest && pools_by_instalments) {
+        instalments_owe(IDLE_IN_POOLS, rest);
+        bytes -= rest;
+    } else if (rest) {
+        released += depots_release(rest);
     }
+    footprint_settle_idle();
     note_released(released);
     // What the kernel refuses must not be tried again on every call.
     if (released < bytes / 2) {
@@ -114,15 +121,14 @@ static void release_idle(size_t bytes) {
 }
 
 static size_t undeferred_idle(void) {
-    return sub_or_zero(footprint_idle(),
-                       option_get(OPTION_RELEASE) == RELEASE_AUTO ? deferred_bytes() : 0);
+    return sub_or_zero(footprint_idle(), deferred_bytes());
 }
 
 bool release_step(size_t bytes) {
     learn_from_refaults();
     size_t excess = sub_or_zero(undeferred_idle(), allowance());
     if (excess) {
-        release_idle(min_size(excess, bytes));
+        release_idle(min_size(excess, bytes), false);
     }
     return undeferred_idle() > allowance();
 }
@@ -141,7 +147,7 @@ static size_t forget(size_t bytes, size_t epochs) {
 // Closes the epochs before `now`, and returns the bytes that were idle all through the window.
 static size_t window_advance(enum idle_kind kind, uint64_t before, uint64_t now) {
     size_t *past = decay.lowest[kind];
-    size_t idle = relaxed_load(&footprint.idle[kind]);
+    size_t idle = footprint_idle_in(kind);
     past[before % WINDOW_EPOCHS] = min_size(idle, relaxed_load(&policy.lowest[kind]));
     // No slow path ran in the epochs between, so nothing changed.
     for (uint64_t epoch = max_size(before + 1, sub_or_zero(now, WINDOW_EPOCHS)); epoch < now;
@@ -159,6 +165,7 @@ static size_t window_advance(enum idle_kind kind, uint64_t before, uint64_t now)
 }
 
 static void decay_run(uint64_t before, uint64_t now) {
+    footprint_settle_idle();
     size_t learned = relaxed_load(&policy.learned);
     learned = max_size(forget(learned, now - before), min_size(learned, footprint_idle()));
     relaxed_store(&policy.lately_released,
@@ -169,8 +176,8 @@ static void decay_run(uint64_t before, uint64_t now) {
     for (enum idle_kind kind = 0; kind < IDLE_KINDS; kind++) {
         size_t stale = sub_or_zero(window_advance(kind, before, now), floor);
         if (stale && option_get(OPTION_RELEASE) != RELEASE_NEVER) {
-            size_t released = release_kind(kind, stale);
-            learned = sub_or_zero(learned, LEARNING_FACTOR * released);
+            instalments_owe(kind, stale);
+            learned = sub_or_zero(learned, LEARNING_FACTOR * stale);
             for (size_t index = 0; index < WINDOW_EPOCHS; index++) {
                 decay.lowest[kind][index] = sub_or_zero(decay.lowest[kind][index], stale);
             }
@@ -180,7 +187,8 @@ static void decay_run(uint64_t before, uint64_t now) {
 }
 
 static void decay_try(uint64_t now) {
-    if (!lock_try(&decay.lock)) {
+    // Looks first: every thread comes here for as long as the last epoch's decay is still running.
+    if (relaxed_load(&decay.lock.state) != LOCK_FREE || !lock_try(&decay.lock)) {
         return;
     }
     uint64_t before = relaxed_load(&policy.epoch);
@@ -199,7 +207,7 @@ static void decay_try(uint64_t now) {
 // Stores only when the figure has moved by a share, since every thread reads this cache line.
 static void watch_idle(void) {
     for (enum idle_kind kind = 0; kind < IDLE_KINDS; kind++) {
-        size_t idle = relaxed_load(&footprint.idle[kind]);
+        size_t idle = footprint_idle_in(kind);
         size_t latest = relaxed_load(&policy.latest[kind]);
         if (idle < relaxed_load(&policy.lowest[kind])) {
             relaxed_store(&policy.lowest[kind], idle);
@@ -223,13 +231,19 @@ struct release_news release_tend(void) {
     size_t allowed = allowance();
     size_t idle = undeferred_idle();
     if (unlikely(idle > allowed)) {
-        release_idle(idle - allowed / 4 * 3);
+        // What was deferred is too much for one call.
+        release_idle(idle - allowed / 4 * 3, pools_may_defer());
         news.heap_shrank = option_get(OPTION_RELEASE) == RELEASE_AUTO && release_is_under_way();
         if (news.heap_shrank) {
             recyclers_drain(true);
         }
         record_release();
     }
+    size_t paid = instalments_pay(news.time);
+    if (unlikely(paid) && relaxed_load(&policy.scatter)) {
+        note_released(paid);
+    }
+
     watch_idle();
     return news;
 }
@@ -244,7 +258,8 @@ size_t release_everything(void) {
     caches_drop_spares();
     depots_drop_empty_pools(0);
     release_forget();
-    return span_release(relaxed_load(&footprint.idle[IDLE_IN_SPANS])) + depots_release(SIZE_MAX) +
+    footprint_settle_idle();
+    return span_release(footprint_idle_in(IDLE_IN_SPANS)) + depots_release(SIZE_MAX) +
            record_release();
 }
 

@@ -58,10 +58,10 @@ static struct span *carve_prefaulted(struct span *hole, struct range part, struc
     if (!span) {
         return NULL;
     }
-    lock_release(&span_lock);
+    span_shard_leave(span_shard_of(span));
     peak_guard(is_large(part));
     bool zeroed = prefault_run(plan);
-    lock_acquire(&span_lock);
+    span_shard_enter(span_shard_of(span));
     if (dirty && zeroed && dirty->end <= plan.huge.end) {
         dirty->end = min_size(dirty->end, plan.huge.start);
     }
@@ -75,8 +75,8 @@ static struct prefault plan_for(const struct span *hole, struct cut cut,
         return (struct prefault){0};
     }
     bool is_dense = request->use != SPAN_BLOCK || request->fill == FILL_DENSE;
-    struct prefault plan =
-        prefault_plan(is_dense ? cut.range : prefault_dense_part(cut.range), span_range(hole).end);
+    struct prefault plan = prefault_plan(
+        is_dense ? cut.range : prefault_dense_part(hole->shard, cut.range), span_range(hole).end);
     if (request->fill == FILL_SLOWLY) {
         plan.small = (struct range){0};
     }
@@ -116,8 +116,9 @@ static struct span *carve(struct span *hole, uintptr_t start, const struct span_
                                      : carve_resident(hole, cut, request->dirty);
 }
 
-static struct span *take_from_new_segment(struct span_request request, size_t alignment) {
-    struct span *hole = segment_add(request.size, alignment);
+static struct span *take_from_new_segment(struct span_shard *shard, struct span_request request,
+                                          size_t alignment) {
+    struct span *hole = segment_add(shard, request.size, alignment);
     if (!hole) {
         return NULL;
     }
@@ -129,27 +130,27 @@ static struct span *take_from_new_segment(struct span_request request, size_t al
     return span;
 }
 
-static struct span *take_locked(const struct span_request *request) {
+static struct span *take_locked(struct span_shard *shard, const struct span_request *request) {
     size_t alignment = max_size(request->alignment, SPAN_GRAIN);
     bool warm_first = request->fill != FILL_SPARSE;
     struct span *hole = request->fill == FILL_GROWING && request->size >= ROOMY_MIN
-                            ? free_span_roomiest(request->size)
+                            ? free_span_roomiest(shard, request->size)
                             : NULL;
-    hole = hole ? hole : free_span_find(request->size, alignment, warm_first);
+    hole = hole ? hole : free_span_find(shard, request->size, alignment, warm_first);
     bool wants_segment = request->fill == FILL_GROWING &&
                          request->size >= OWN_SEGMENT_MIN_GROWING && segment_is_affordable();
     if (wants_segment && hole && free_span_idle(hole) < request->size / 2) {
         hole = NULL;
     }
     if (!hole && !wants_segment) {
-        hole = free_span_find(request->size, alignment, !warm_first);
+        hole = free_span_find(shard, request->size, alignment, !warm_first);
         wants_segment =
             max_size(request->size, alignment) >= OWN_SEGMENT_MIN && segment_is_affordable();
     }
     if (!hole && wants_segment) {
-        return take_from_new_segment(*request, alignment);
+        return take_from_new_segment(shard, *request, alignment);
     }
-    hole = hole ? hole : segment_extend(request->size, alignment);
+    hole = hole ? hole : segment_extend(shard, request->size, alignment);
     struct span *span = hole ? carve(hole, place_in(hole, request, alignment), request) : NULL;
     if (hole && !span) {
         segment_trim(hole);
@@ -158,21 +159,18 @@ static struct span *take_locked(const struct span_request *request) {
 }
 
 // Idle memory that cannot hold a huge block is likely smaller ones that it has outgrown.
-static void make_way_for(const struct span_request *request) {
+static void make_way_for(struct span_shard *shard, const struct span_request *request) {
     if (request->size >= OWN_SEGMENT_MIN && option_get(OPTION_RELEASE) != RELEASE_NEVER &&
-        !free_span_find(request->size, max_size(request->alignment, SPAN_GRAIN), true)) {
-        lock_release(&span_lock);
+        !free_span_find(shard, request->size, max_size(request->alignment, SPAN_GRAIN), true)) {
+        span_shard_leave(shard);
         span_release(request->size);
-        lock_acquire(&span_lock);
+        span_shard_enter(shard);
     }
 }
 
-_Atomic size_t span_blocks_taken;
-
-struct span *span_take(const struct span_request *request) {
-    lock_acquire(&span_lock);
-    make_way_for(request);
-    struct span *span = take_locked(request);
+static struct span *take_and_leave(struct span_shard *shard, const struct span_request *request) {
+    make_way_for(shard, request);
+    struct span *span = take_locked(shard, request);
     if (span) {
         relaxed_store(&span->use, (uint8_t)request->use);
         span->is_growing = request->fill == FILL_GROWING && request->size >= ROOMY_MIN;
@@ -180,11 +178,24 @@ struct span *span_take(const struct span_request *request) {
             relaxed_store(map_span(span->start), span);
         }
         if (request->use == SPAN_BLOCK) {
-            prefault_witness(span_range(span));
-            owner_add(&span_blocks_taken, 1);
+            prefault_witness(span->shard, span_range(span));
+            owner_add(&shard->blocks_taken, 1);
         }
     }
-    lock_release(&span_lock);
+    span_shard_leave(shard);
+    return span;
+}
+
+struct span *span_take(const struct span_request *request) {
+    struct span_shard *first = span_shard_enter_for(request->shard);
+    struct span *span = take_and_leave(first, request);
+    // What the kernel or the limit refuses may lie free in another shard.
+    for (struct span_shard *other = span_shards; !span && other; other = span_shard_next(other)) {
+        if (other != first) {
+            span_shard_enter(other);
+            span = take_and_leave(other, request);
+        }
+    }
     if (span && request->fill != FILL_SPARSE) {
         peak_guard(is_large(span_range(span)));
     }
@@ -210,16 +221,17 @@ static void give_locked(struct span *span, bool discarded) {
 }
 
 void span_give_chain(struct link *chain) {
-    if (!chain) {
-        return;
-    }
-    lock_acquire(&span_lock);
     while (chain) {
         struct span *span = CONTAINER_OF(chain, struct span, link);
-        chain = chain->next;
-        give_locked(span, false);
+        struct span_shard *shard = span_shard_of(span);
+        span_shard_enter(shard);
+        do {
+            chain = chain->next;
+            give_locked(span, false);
+            span = chain ? CONTAINER_OF(chain, struct span, link) : NULL;
+        } while (span && span_shard_of(span) == shard);
+        span_shard_leave(shard);
     }
-    lock_release(&span_lock);
 }
 
 void span_give(struct span *span) {
@@ -229,9 +241,10 @@ void span_give(struct span *span) {
 
 void span_give_cold(struct span *span) {
     bool discarded = os_discard(range_inner(span_range(span), os_page_size));
-    lock_acquire(&span_lock);
+    struct span_shard *shard = span_shard_of(span);
+    span_shard_enter(shard);
     give_locked(span, discarded);
-    lock_release(&span_lock);
+    span_shard_leave(shard);
 }
 
 static size_t room_behind(const struct span *span) {
@@ -240,8 +253,8 @@ static size_t room_behind(const struct span *span) {
 
 static bool grow_in_place(struct span *span, size_t needed, size_t wanted) {
     if (span->size + room_behind(span) < needed && segment_ends_after(span) &&
-        !segment_extend(wanted - span->size - room_behind(span), 0)) {
-        segment_extend(needed - span->size - room_behind(span), 0);
+        !segment_extend(span_shard_of(span), wanted - span->size - room_behind(span), 0)) {
+        segment_extend(span_shard_of(span), needed - span->size - room_behind(span), 0);
     }
     size_t room = room_behind(span);
     if (span->size + room < needed) {
@@ -262,26 +275,26 @@ static bool grow_in_place(struct span *span, size_t needed, size_t wanted) {
 
 bool span_grow(struct span *span, size_t needed, size_t wanted) {
     struct prefault plan = {0};
-    lock_acquire(&span_lock);
-    prefault_witness((struct range){span->start, span->start + span->usable});
+    span_shard_enter(span_shard_of(span));
+    prefault_witness(span->shard, (struct range){span->start, span->start + span->usable});
     size_t old_size = span->size;
     bool remapped =
         span_is_segment(span) && (segment_remap(span, wanted) || segment_remap(span, needed));
     if (remapped) {
         struct range added = {span->start + old_size, span_range(span).end};
-        plan = prefault_plan(prefault_dense_part(added), added.end);
+        plan = prefault_plan(prefault_dense_part(span->shard, added), added.end);
     }
     bool grown = remapped || grow_in_place(span, needed, wanted);
     span->is_growing = true;
-    lock_release(&span_lock);
+    span_shard_leave(span_shard_of(span));
     peak_guard(is_large(span_range(span)));
     prefault_run(plan);
     return grown;
 }
 
 void span_shrink(struct span *span, size_t size) {
-    lock_acquire(&span_lock);
+    span_shard_enter(span_shard_of(span));
     span->is_growing = false;
     tail_free(span, size);
-    lock_release(&span_lock);
+    span_shard_leave(span_shard_of(span));
 }

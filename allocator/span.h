@@ -5,6 +5,8 @@
 #include "lock.h"
 #include "map.h"
 
+#include <float.h>
+
 // Spans start and end on cache lines, so that two threads' blocks never share one.
 #define SPAN_GRAIN ((size_t)CACHE_LINE)
 #define SPAN_MIN (SPAN_SLOT + SPAN_GRAIN)
@@ -21,7 +23,7 @@ enum span_use {
 };
 
 // The holder may read `start` and `size` and owns `link`, `usable`, `use` and `from_calloc`. All
-// else, and all of a free span, belongs to the heap's lock.
+// else, and all of a free span, belongs to its shard's lock.
 struct span {
     struct link link; // in a bin of free spans, or in a thread's cache
     uintptr_t start;
@@ -33,6 +35,7 @@ struct span {
         size_t usable; // of a block: the bytes promised to the program
     };
     _Atomic uint8_t use;
+    uint8_t shard; // of the span heap, for life
     bool is_free;
     bool from_calloc;
     bool is_growing; // realloc has enlarged it, so the memory behind it is best left free
@@ -51,6 +54,7 @@ enum span_fill {
 struct span_request {
     size_t size;      // a multiple of SPAN_GRAIN
     size_t alignment; // 0 for SPAN_GRAIN
+    size_t shard;     // of the thread, for a block; everything else comes from the main one
     enum span_use use;
     enum span_fill fill;
     struct range *dirty; // if set, receives the part of the span that may not be zero
@@ -62,7 +66,8 @@ struct span *span_take(const struct span_request *request);
 void span_give(struct span *span);
 // Also gives its pages to the OS.
 void span_give_cold(struct span *span);
-// Gives a chain of spans, linked through `link.next`, under one hold of the lock.
+// Gives a chain of spans, linked through `link.next`, under one hold of the lock if they share a
+// shard.
 void span_give_chain(struct link *chain);
 
 // Grows a block without copying it: into the free span behind it, or by moving its mapping.
@@ -77,8 +82,6 @@ void span_spare_addresses(size_t bytes);
 // In the child of a fork: takes back the spans that other threads were releasing.
 void span_recover_after_fork(void);
 void span_visit_locks(lock_visitor *visit);
-// How many blocks no cache could supply.
-extern HIDDEN _Atomic size_t span_blocks_taken;
 
 INLINE struct range span_range(const struct span *span) {
     return (struct range){span->start, span->start + span->size};
@@ -99,8 +102,12 @@ INLINE struct span *span_block_at(uintptr_t address) {
 #define BUCKET_STEP_SHIFT 4U
 #define BUCKETS_PER_DOUBLING (1U << BUCKET_STEP_SHIFT)
 
+// A double's exponent and first bits are just that, and come sooner than from x86's bit scan.
 INLINE size_t span_bucket(size_t size) {
-    unsigned doubling = highest_bit(size);
-    return ((doubling - lowest_bit(SPAN_SLOT)) << BUCKET_STEP_SHIFT) +
-           (size >> (doubling - BUCKET_STEP_SHIFT)) % BUCKETS_PER_DOUBLING;
+    union {
+        double value;
+        uint64_t bits;
+    } real = {(double)(int64_t)size}, first = {(double)SPAN_SLOT};
+    return (real.bits >> (DBL_MANT_DIG - 1 - BUCKET_STEP_SHIFT)) -
+           (first.bits >> (DBL_MANT_DIG - 1 - BUCKET_STEP_SHIFT));
 }

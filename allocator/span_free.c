@@ -1,7 +1,6 @@
 // Keeps free spans joined with their neighbours and sorted by size.
 #include "span_free.h"
 
-#include "footprint.h"
 #include "record.h"
 
 // To 8 GiB; the last bin also takes all that is bigger.
@@ -17,44 +16,36 @@ struct bins {
     struct link *spans[BIN_COUNT];
 };
 
-_Alignas(CACHE_LINE) struct lock span_lock;
+LARGE struct bins free_spans[SHARD_LIMIT][2]; // cold and warm
 
-LARGE struct {
-    size_t total;
-    struct link *spare_records;
-    size_t spare_count;
-    struct bins by_warmth[2];
-} free_spans;
-
-void span_visit_locks(lock_visitor *visit) {
-    visit(&span_lock);
-}
-
-struct span *span_record_new(struct range range) {
+struct span *span_record_new(struct span_shard *shard, struct range range) {
     struct span *span = NULL;
-    if (free_spans.spare_records) {
-        span = CONTAINER_OF(free_spans.spare_records, struct span, link);
-        free_spans.spare_records = span->link.next;
-        free_spans.spare_count--;
-    } else if (!(span = record_allocate(sizeof *span))) {
+    if (shard->spare_records) {
+        span = CONTAINER_OF(shard->spare_records, struct span, link);
+        shard->spare_records = span->link.next;
+        shard->spare_count--;
+    } else if (!(span = record_allocate(span_shard_index(shard), sizeof *span))) {
         return NULL;
     }
-    *span = (struct span){.start = range.start, .size = range_size(range)};
+    *span = (struct span){
+        .start = range.start, .size = range_size(range), .shard = (uint8_t)span_shard_index(shard)};
     return span;
 }
 
 void span_record_delete(struct span *span) {
-    if (free_spans.spare_count == SPARE_RECORDS) {
+    struct span_shard *shard = span_shard_of(span);
+    if (shard->spare_count == SPARE_RECORDS) {
         record_free(span, sizeof *span);
         return;
     }
-    span->link.next = free_spans.spare_records;
-    free_spans.spare_records = &span->link;
-    free_spans.spare_count++;
+    span->link.next = shard->spare_records;
+    shard->spare_records = &span->link;
+    shard->spare_count++;
 }
 
 struct span *span_split(struct span *span, size_t size) {
-    struct span *rest = span_record_new((struct range){span->start + size, span_range(span).end});
+    struct span *rest = span_record_new(span_shard_of(span),
+                                        (struct range){span->start + size, span_range(span).end});
     if (rest) {
         rest->before = span;
         rest->after = span->after;
@@ -85,34 +76,31 @@ size_t free_span_idle(const struct span *span) {
     return range_size(range_inner(span_range(span), os_page_size)) - span->cold;
 }
 
-size_t free_span_total(void) {
-    return free_spans.total;
-}
-
 static void bin_insert(struct span *span) {
     size_t idle = free_span_idle(span);
-    struct bins *bins = &free_spans.by_warmth[idle > 0];
+    struct bins *bins = &free_spans[span->shard][idle > 0];
     size_t bin = bin_of(span->size);
     list_push(&bins->spans[bin], &span->link);
     bitmap_assign(bins->filled, bin, true);
     span->is_free = true;
-    free_spans.total += span->size;
-    owner_add(&footprint.idle[IDLE_IN_SPANS], idle);
+    span_shard_of(span)->free_bytes += span->size;
+    owner_add(&span_shard_of(span)->idle, idle);
 }
 
 static void bin_remove(struct span *span) {
     size_t idle = free_span_idle(span);
-    struct bins *bins = &free_spans.by_warmth[idle > 0];
+    struct bins *bins = &free_spans[span->shard][idle > 0];
     size_t bin = bin_of(span->size);
     list_remove(&span->link);
     bitmap_assign(bins->filled, bin, bins->spans[bin] != NULL);
     span->is_free = false;
-    free_spans.total -= span->size;
-    owner_sub(&footprint.idle[IDLE_IN_SPANS], idle);
+    span_shard_of(span)->free_bytes -= span->size;
+    owner_sub(&span_shard_of(span)->idle, idle);
 }
 
-struct span *free_span_find(size_t size, size_t alignment, bool warm) {
-    const struct bins *bins = &free_spans.by_warmth[warm];
+struct span *free_span_find(const struct span_shard *shard, size_t size, size_t alignment,
+                            bool warm) {
+    const struct bins *bins = &free_spans[span_shard_index(shard)][warm];
     for (size_t bin = bin_of(size); (bin = bitmap_next(bins->filled, BIN_WORDS, bin)) < BIN_COUNT;
          bin++) {
         struct span *best = NULL;
@@ -146,14 +134,14 @@ static size_t bin_below(const struct bins *bins, size_t end) {
     return BIN_COUNT;
 }
 
-struct span *free_span_largest(bool warm) {
-    const struct bins *bins = &free_spans.by_warmth[warm];
+struct span *free_span_largest(const struct span_shard *shard, bool warm) {
+    const struct bins *bins = &free_spans[span_shard_index(shard)][warm];
     size_t bin = bin_below(bins, BIN_COUNT);
     return bin < BIN_COUNT ? CONTAINER_OF(bins->spans[bin], struct span, link) : NULL;
 }
 
-struct span *free_span_roomiest(size_t size) {
-    const struct bins *bins = &free_spans.by_warmth[true];
+struct span *free_span_roomiest(const struct span_shard *shard, size_t size) {
+    const struct bins *bins = &free_spans[span_shard_index(shard)][true];
     struct span *best = NULL;
     size_t bin = BIN_COUNT;
     for (int tried = 0; tried < CANDIDATES && (bin = bin_below(bins, bin)) < BIN_COUNT; tried++) {
@@ -185,7 +173,6 @@ struct span *free_span_add(struct span *span) {
 
 // Shares cold bytes between what is left of a hole, and files that. Only the shorter is counted.
 static void share_cold(size_t cold, struct span *front, struct span *back) {
-
     bool front_is_shorter = !front || (back && front->size < back->size);
     struct span *shorter = front_is_shorter ? front : back;
     struct span *longer = front_is_shorter ? back : front;

@@ -1,17 +1,15 @@
-// The span heap's inside: its free spans and its segments. Callers hold `span_lock`.
+// The span heap's inside: its free spans and its segments. Callers hold the shard's lock.
 #pragma once
 
-#include "span.h"
-
-extern HIDDEN struct lock span_lock;
+#include "span_shard.h"
 
 // The best fit, or NULL. A warm span has resident pages, and so saves faults.
-struct span *free_span_find(size_t size, size_t alignment, bool warm);
-struct span *free_span_largest(bool warm);
+struct span *free_span_find(const struct span_shard *shard, size_t size, size_t alignment,
+                            bool warm);
+struct span *free_span_largest(const struct span_shard *shard, bool warm);
 // Among the largest, the one that gives a growing block most resident room: `size` at least.
-struct span *free_span_roomiest(size_t size);
-// Bytes in all free spans.
-size_t free_span_total(void);
+struct span *free_span_roomiest(const struct span_shard *shard, size_t size);
+
 // Bytes of whole resident pages in one.
 size_t free_span_idle(const struct span *span);
 
@@ -37,19 +35,20 @@ struct span *free_span_carve(struct span *hole, struct cut cut);
 void span_note_discarded(struct span *span);
 
 // A held span with no neighbours, or NULL.
-struct span *span_record_new(struct range range);
+struct span *span_record_new(struct span_shard *shard, struct range range);
 void span_record_delete(struct span *span);
 // Cuts a held span in two and returns the second part, or NULL.
 struct span *span_split(struct span *span, size_t size);
 // Makes the held span behind this one part of it.
 void span_absorb_next(struct span *span);
 
-// A segment is a run of spans in mapped memory. The main one grows upwards, at its frontier.
+// A segment is a run of spans in mapped memory. The main shard has one that grows upwards, at its
+// frontier.
 
-// Maps more of the main segment, and returns a free span in which the request fits, or NULL.
-struct span *segment_extend(size_t size, size_t alignment);
+// Maps more memory for the shard, and returns a free span in which the request fits, or NULL.
+struct span *segment_extend(struct span_shard *shard, size_t size, size_t alignment);
 // The same in a segment of its own, which mremap can later move.
-struct span *segment_add(size_t size, size_t alignment);
+struct span *segment_add(struct span_shard *shard, size_t size, size_t alignment);
 // Whether one more segment keeps the process far below vm.max_map_count.
 bool segment_is_affordable(void);
 // Whether nothing but free memory lies between this span and the frontier.

@@ -5,9 +5,6 @@
 // Locked memory cannot be released. A few such spans are passed over; more means mlockall.
 #define REFUSALS_TOLERATED 8
 
-// Held by threads that are releasing them.
-static struct link *parts_in_flight;
-
 // The end of the hole, since blocks are carved from the start. It is cut at a huge page's edge
 // where it can be, so that what stays keeps its huge pages.
 static struct range part_to_release(const struct span *hole, size_t bytes) {
@@ -30,10 +27,9 @@ void span_note_discarded(struct span *span) {
 // Holds the part, so that nobody is given it, and drops the lock while the kernel works.
 static bool part_discard(struct span *part) {
     struct range pages = span_range(part);
-    lock_release(&span_lock);
+    span_shard_leave(span_shard_of(part));
     bool discarded = os_discard(pages);
-
-    lock_acquire(&span_lock);
+    span_shard_enter(span_shard_of(part));
     if (discarded) {
         span_note_discarded(part);
     }
@@ -46,18 +42,22 @@ static struct span *part_return(struct span *part) {
 }
 
 void span_recover_after_fork(void) {
-    while (parts_in_flight) {
-        part_return(CONTAINER_OF(parts_in_flight, struct span, link));
+    for (struct span_shard *shard = span_shards; shard; shard = span_shard_next(shard)) {
+        span_shard_enter(shard);
+        while (shard->parts_in_flight) {
+            part_return(CONTAINER_OF(shard->parts_in_flight, struct span, link));
+        }
+        span_shard_leave(shard);
     }
 }
 
-size_t span_release(size_t bytes) {
+static size_t shard_release(struct span_shard *shard, size_t bytes) {
     struct span *refused[REFUSALS_TOLERATED];
     size_t refusals = 0;
     size_t released = 0;
-    lock_acquire(&span_lock);
+    span_shard_enter(shard);
     while (released < bytes && refusals < REFUSALS_TOLERATED) {
-        struct span *hole = free_span_largest(true);
+        struct span *hole = free_span_largest(shard, true);
         struct span *part =
             hole ? free_span_carve(hole, cut_of(hole, part_to_release(hole, bytes - released)))
                  : NULL;
@@ -65,7 +65,7 @@ size_t span_release(size_t bytes) {
             break;
         }
         size_t resident = part->size - part->cold;
-        list_push(&parts_in_flight, &part->link);
+        list_push(&shard->parts_in_flight, &part->link);
         if (part_discard(part)) {
             released += resident;
             struct range pages = span_range(part);
@@ -79,6 +79,28 @@ size_t span_release(size_t bytes) {
     while (refusals) {
         segment_drop(part_return(refused[--refusals]));
     }
-    lock_release(&span_lock);
+    span_shard_leave(shard);
+    return released;
+}
+
+// The idlest shard first: the others are more likely to be using what they have.
+size_t span_release(size_t bytes) {
+    size_t released = 0;
+    for (uint64_t visited = 0; released < bytes;) {
+        struct span_shard *idlest = NULL;
+        size_t most = 0;
+        for (struct span_shard *shard = span_shards; shard; shard = span_shard_next(shard)) {
+            size_t idle = relaxed_load(&shard->idle);
+            if (idle > most && !(visited >> span_shard_index(shard) & 1)) {
+                idlest = shard;
+                most = idle;
+            }
+        }
+        if (!idlest) {
+            break;
+        }
+        visited |= 1ULL << span_shard_index(idlest);
+        released += shard_release(idlest, bytes - released);
+    }
     return released;
 }

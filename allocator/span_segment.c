@@ -7,16 +7,21 @@
 // The main segment grows by an eighth, so that little of an address-space limit goes unused.
 #define GROWTH_DIVISOR 8
 #define GROWTH_MAX (64 * MIB)
+#define SIDE_DOUBLINGS 3
+#define SIDE_GROWTH_MIN (GROWTH_MAX >> SIDE_DOUBLINGS)
 #define SEGMENT_LIMIT 2048
 // Unmapping inside a segment splits the kernel's mapping; smaller holes are not worth one.
 #define HOLE_UNMAP_MIN (2 * UNIT_SIZE)
 
 // An empty held span just behind the main segment's last.
 static struct span frontier;
-static size_t segment_count;
+static _Atomic size_t segment_count;
+// Addresses that one shard gives up may go to another at once, so this is held until the map has
+// forgotten them. Only a holder of a shard's lock takes it.
+static struct lock map_lock;
 
 bool segment_is_affordable(void) {
-    return segment_count < SEGMENT_LIMIT;
+    return relaxed_load(&segment_count) < SEGMENT_LIMIT;
 }
 
 bool segment_ends_after(const struct span *span) {
@@ -25,11 +30,14 @@ bool segment_ends_after(const struct span *span) {
 }
 
 static bool range_register(struct range range) {
-    if (!map_cover(range) || !footprint_charge_metadata(map_overhead(range_size(range)))) {
+    lock_acquire(&map_lock);
+    bool covered = map_cover(range);
+    lock_release(&map_lock);
+    if (!covered || !footprint_charge_metadata(map_overhead(range_size(range)))) {
         return false;
     }
     map_tag_units(range, TAG_SPANS);
-    relaxed_add(&footprint.mapped, range_size(range)); // units.c adds without the lock
+    relaxed_add(&footprint.mapped, range_size(range));
     return true;
 }
 
@@ -48,12 +56,17 @@ static bool hole_unmap(struct span *hole, struct range units) {
         return false;
     }
     map_tag_units(units, TAG_UNMAPPED);
-    if (!os_unmap(units)) {
+    lock_acquire(&map_lock);
+    bool unmapped = os_unmap(units);
+    if (unmapped) {
+        range_unregister(units, span->size - span->cold);
+    }
+    lock_release(&map_lock);
+    if (!unmapped) {
         map_tag_units(units, TAG_SPANS);
         free_span_add(span);
         return false;
     }
-    range_unregister(units, span->size - span->cold);
     if (span->after == &frontier) {
         frontier.start = span->start;
         frontier.before = span->before;
@@ -63,8 +76,8 @@ static bool hole_unmap(struct span *hole, struct range units) {
     if (span->before) {
         span->before->after = span->after == &frontier ? &frontier : NULL;
     }
-    segment_count += span->before && span->after && span->after != &frontier;
-    segment_count -= span_is_segment(span);
+    relaxed_add(&segment_count, (size_t)(span->before && span->after && span->after != &frontier) -
+                                    span_is_segment(span));
     span_record_delete(span);
     return true;
 }
@@ -75,7 +88,7 @@ static size_t growth_step(size_t mapped) {
 
 void segment_drop(struct span *hole) {
     // The kernel joins neighbouring segments in one mapping, which each gap would split.
-    if (span_is_segment(hole) && segment_count <= SEGMENT_LIMIT) {
+    if (span_is_segment(hole) && relaxed_load(&segment_count) <= SEGMENT_LIMIT) {
         hole_unmap(hole, span_range(hole));
     }
 }
@@ -108,18 +121,18 @@ void segment_trim(struct span *hole) {
 }
 
 // Under an address-space limit, scattered free spans can pay for one big mapping.
-static bool holes_unmap(size_t needed) {
+static bool holes_unmap(struct span_shard *shard, size_t needed) {
     // A request beyond all reason says nothing about the address space.
     if (needed <= relaxed_load(&footprint.mapped)) {
         os_note_scarce_addresses();
     }
-    if (free_span_total() < needed / 2) {
+    if (shard->free_bytes < needed / 2) {
         return false;
     }
     size_t unmapped = 0;
     while (unmapped < needed && segment_is_affordable()) {
-        struct span *cold = free_span_largest(false);
-        struct span *hole = free_span_largest(true);
+        struct span *cold = free_span_largest(shard, false);
+        struct span *hole = free_span_largest(shard, true);
         hole = cold && (!hole || cold->size > hole->size) ? cold : hole;
         struct range units = hole ? range_inner(span_range(hole), UNIT_SIZE) : (struct range){0};
         if (range_size(units) < HOLE_UNMAP_MIN || !hole_unmap(hole, units)) {
@@ -131,19 +144,22 @@ static bool holes_unmap(size_t needed) {
 }
 
 void span_spare_addresses(size_t bytes) {
-    lock_acquire(&span_lock);
-    holes_unmap(bytes);
-    lock_release(&span_lock);
+    for (struct span_shard *shard = span_shards; shard; shard = span_shard_next(shard)) {
+        span_shard_enter(shard);
+        holes_unmap(shard, bytes);
+        span_shard_leave(shard);
+    }
 }
 
 // A held, cold span with no neighbours, or NULL.
-static struct span *span_map(size_t size, size_t alignment, uintptr_t hint) {
+static struct span *span_map(struct span_shard *shard, size_t size, size_t alignment,
+                             uintptr_t hint) {
     uintptr_t start = os_map(size, alignment, hint);
     if (!start) {
         return NULL;
     }
     struct range range = {start, start + size};
-    struct span *span = span_record_new(range);
+    struct span *span = span_record_new(shard, range);
     if (span && range_register(range)) {
         span->cold = size;
         return span;
@@ -155,20 +171,37 @@ static struct span *span_map(size_t size, size_t alignment, uintptr_t hint) {
     return NULL;
 }
 
-struct span *segment_add(size_t size, size_t alignment) {
+struct span *segment_add(struct span_shard *shard, size_t size, size_t alignment) {
     size = align_up(size, UNIT_SIZE);
     alignment = max_size(alignment, UNIT_SIZE);
-    struct span *span =
-        span_map(size, max_size(alignment, HUGE_PAGE_SIZE), os_roomy_address(segment_count));
-    while (!span && !(span = span_map(size, alignment, 0)) && holes_unmap(size)) {
+    struct span *span = span_map(shard, size, max_size(alignment, HUGE_PAGE_SIZE),
+                                 os_roomy_address(relaxed_load(&segment_count)));
+    while (!span && !(span = span_map(shard, size, alignment, 0)) && holes_unmap(shard, size)) {
     }
-    segment_count += span != NULL;
+    relaxed_add(&segment_count, span != NULL);
     return span ? free_span_add(span) : NULL;
 }
 
-struct span *segment_extend(size_t size, size_t alignment) {
-    uintptr_t end = frontier.start ? frontier.start : os_heap_base();
+// Only the main shard has a frontier. The others get ever bigger segments, wherever there is room.
+static struct span *side_shard_extend(struct span_shard *shard, size_t needed) {
+    size_t step =
+        max_size(SIDE_GROWTH_MIN << min_size(shard->extensions, SIDE_DOUBLINGS), 4 * needed);
+    step = align_up(max_size(min_size(step, GROWTH_MAX), needed), HUGE_PAGE_SIZE);
+    struct span *span = segment_is_affordable() ? span_map(shard, step, HUGE_PAGE_SIZE, 0) : NULL;
+    if (!span) {
+        return NULL;
+    }
+    shard->extensions++;
+    relaxed_add(&segment_count, 1);
+    return free_span_add(span);
+}
+
+struct span *segment_extend(struct span_shard *shard, size_t size, size_t alignment) {
     size_t needed = align_up(size + sub_or_zero(alignment, UNIT_SIZE), UNIT_SIZE);
+    if (span_shard_index(shard) != MAIN_SHARD) {
+        return side_shard_extend(shard, needed);
+    }
+    uintptr_t end = frontier.start ? frontier.start : os_heap_base();
     size_t step = max_size(growth_step(relaxed_load(&footprint.mapped)), needed);
     step = align_up(end + step, HUGE_PAGE_SIZE) - end;
     // With holes unmapped behind it, the frontier would creep through ever more leaves of the map.
@@ -176,8 +209,9 @@ struct span *segment_extend(size_t size, size_t alignment) {
         end - os_heap_base() > 4 * relaxed_load(&footprint.peak) + GROWTH_MAX) {
         end = 0;
     }
-    struct span *span = span_map(step, UNIT_SIZE, end);
-    while (!span && !(span = span_map(needed, UNIT_SIZE, end)) && holes_unmap(needed)) {
+    struct span *span = span_map(shard, step, UNIT_SIZE, end);
+    while (!span && !(span = span_map(shard, needed, UNIT_SIZE, end)) &&
+           holes_unmap(shard, needed)) {
     }
     if (!span) {
         return NULL;
@@ -186,7 +220,7 @@ struct span *segment_extend(size_t size, size_t alignment) {
         bool adjoins = span->start == frontier.start;
         span->before = adjoins ? frontier.before : NULL;
         frontier.before->after = adjoins ? span : NULL;
-        segment_count += !adjoins;
+        relaxed_add(&segment_count, !adjoins);
     }
     span->after = &frontier;
     frontier.before = span;
@@ -204,7 +238,7 @@ static bool adopt_extension(struct range added) {
 }
 
 static bool move_mapping(struct span *span, size_t size) {
-    struct span *target = span_map(size, HUGE_PAGE_SIZE, 0);
+    struct span *target = span_map(span_shard_of(span), size, HUGE_PAGE_SIZE, 0);
     if (!target) {
         return false;
     }
@@ -213,6 +247,7 @@ static bool move_mapping(struct span *span, size_t size) {
     span_record_delete(target);
     relaxed_store(map_span(from.start), NULL);
     map_tag_units(from, TAG_UNMAPPED);
+    lock_acquire(&map_lock);
     bool moved = os_remap(from, to);
     if (moved) {
         range_unregister(from, 0);
@@ -224,6 +259,7 @@ static bool move_mapping(struct span *span, size_t size) {
         os_unmap(to);
         range_unregister(to, 0);
     }
+    lock_release(&map_lock);
     relaxed_store(map_span(span->start), span);
     return moved;
 }

@@ -2,7 +2,7 @@
 
 #include "message.h"
 #include "process.h"
-#include "span_free.h"
+
 #include "starter.h"
 #include "units.h"
 
@@ -44,6 +44,14 @@ static struct class_totals class_count(size_t size_class) {
     return totals;
 }
 
+void census_add_spans(struct census *census, const struct span_shard shards[SHARD_LIMIT]) {
+    census->spans = (bnd_counters){0};
+    for (size_t index = 0; index < SHARD_LIMIT; index++) {
+        census->spans.cache_misses += relaxed_load(&shards[index].blocks_taken);
+        census->spans.lock_waits += relaxed_load(&shards[index].lock.waits);
+    }
+}
+
 void census_add_footprint(struct census *census, const struct footprint *from) {
     census->resident = relaxed_load(&from->resident);
     census->peak = relaxed_load(&from->peak);
@@ -57,8 +65,7 @@ void census_take(struct census *census) {
     for (size_t size_class = CLASS_FIRST; size_class < CLASS_END; size_class++) {
         census->classes[size_class] = class_count(size_class);
     }
-    census->spans = (bnd_counters){.cache_misses = relaxed_load(&span_blocks_taken),
-                                   .lock_waits = relaxed_load(&span_lock.waits)};
+    census_add_spans(census, span_shards);
     census->other_bytes_in_use =
         relaxed_load(&units_bytes_in_use) + relaxed_load(&starter_bytes_in_use);
     census_add_footprint(census, &footprint);

@@ -4,6 +4,7 @@
 #include "cache_registry.h"
 #include "footprint.h"
 #include "recycler.h"
+#include "span_shard.h"
 
 #include <binned/inspect.h>
 
@@ -27,6 +28,7 @@ struct census {
 
 void class_totals_add(struct class_totals *totals, size_t size_class, const struct depot *depot,
                       const struct recycler *recycler);
+void census_add_spans(struct census *census, const struct span_shard shards[SHARD_LIMIT]);
 void census_add_footprint(struct census *census, const struct footprint *from);
 void census_take(struct census *census);
 // Fills in all but what concerns profiling.

@@ -6,12 +6,13 @@
 #include "allocator/depot.h"
 #include "allocator/footprint.h"
 #include "allocator/recycler.h"
+#include "allocator/span_shard.h"
 
 #include <binned/inspect.h>
 
 #define DIRECTORY_NOTE 0x100
 // Changes with the meaning of anything that the directory leads to.
-#define DIRECTORY_VERSION 1
+#define DIRECTORY_VERSION 2
 
 // Tickets count the orders. An operator writes `order` and then `posted`; the process, the rest.
 struct mailbox {
@@ -48,8 +49,7 @@ struct directory {
     const struct recycler *recyclers;
     const struct pool_count *class_pools;
     struct link *const *caches_by_thread;
-    const struct lock *span_lock;
-    const _Atomic size_t *span_blocks_taken;
+    const struct span_shard *span_shards;
     const _Atomic size_t *span_bytes_of_ended_threads;
     const _Atomic size_t *units_bytes_in_use;
     const _Atomic size_t *starter_bytes_in_use;

@@ -76,11 +76,11 @@ bool bnd_inspect(pid_t process, bnd_inspection *result) {
     struct census census = {
         .other_bytes_in_use = remote_word(&remote, at->units_bytes_in_use) +
                               remote_word(&remote, at->starter_bytes_in_use),
-        .spans.cache_misses = remote_word(&remote, at->span_blocks_taken),
+
     };
-    struct lock lock;
-    remote_read(&remote, &lock, at->span_lock, sizeof lock);
-    census.spans.lock_waits = lock.waits;
+    struct span_shard shards[SHARD_LIMIT];
+    remote_read(&remote, shards, at->span_shards, sizeof shards);
+    census_add_spans(&census, shards);
     caches_read(&remote, &census.caches);
     classes_read(&remote, census.classes);
     struct footprint copy;

@@ -111,6 +111,7 @@ static void check_unit(struct tally *tally, uintptr_t unit) {
 
 void heap_check(void) {
     static struct tally tally;
+    footprint_settle_idle();
     tally = (struct tally){0};
     for (uintptr_t leaf = 0; leaf < MAP_LEAVES; leaf++) {
         for (size_t unit = 0; map_root[leaf] && unit < LEAF_UNITS; unit++) {
@@ -125,5 +126,11 @@ void heap_check(void) {
         for (size_t size_class = CLASS_FIRST; size_class < CLASS_END; size_class++) {
             REQUIRE(tally.free_blocks[shard][size_class] == depots[shard][size_class].free_blocks);
         }
+    }
+}
+
+void span_shards_open(void) {
+    for (size_t shard = 0; shard < SHARD_LIMIT; shard++) {
+        span_shard_open(shard);
     }
 }

@@ -15,3 +15,6 @@
 
 // Aborts at the first inconsistency. No other thread may be in the allocator.
 void heap_check(void);
+
+// As contention would. Before any other thread allocates.
+void span_shards_open(void);

@@ -1,5 +1,7 @@
 #include "model.h"
 
+#include "allocator/span_shard.h"
+#include "heap_check.h"
 #include "memory.h"
 #include "tests/support/shell.h"
 
@@ -16,6 +18,12 @@ Test(model, one_thread) {
 
 Test(model, many_threads) {
     cr_assert_eq(failures_of(2, 12, false), 0);
+}
+
+Test(model, many_threads_in_shards_of_their_own) {
+    span_shards_open();
+    cr_assert_eq(failures_of(6, 8, false), 0);
+    cr_assert_gt(span_shards[1].blocks_taken, 0);
 }
 
 Test(model, releasing_eagerly) {
@@ -36,10 +44,18 @@ Test(model, at_the_limit) {
     cr_assert_leq(stats.peak, 10 * MIB);
 }
 
+Test(model, at_the_limit_in_shards) {
+    span_shards_open();
+    cr_assert(bnd_option_set("limit", "20M"));
+    cr_assert_gt(failures_of(7, 4, true), 0);
+    cr_assert_leq(stats_now().peak, 20 * MIB);
+}
+
 Test(model, has_no_data_race) {
     // Without address randomisation, of which ThreadSanitizer bears less than some kernels use.
     static const char races[] = "setarch -R " BUILD_DIR "/tests/allocator-races";
-    struct shell_result run = shell("%s 1 && BINNED_RELEASE=eager %s 2", races, races);
+    struct shell_result run =
+        shell("%s 1 && BINNED_RELEASE=eager %s 2 && %s 3", races, races, races);
     cr_assert_str_empty(run.err, "%s", run.err);
     cr_assert_eq(run.status, 0);
 }

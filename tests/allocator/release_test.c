@@ -1,3 +1,5 @@
+#include "allocator/instalments.h"
+#include "allocator/os.h"
 #include "heap_check.h"
 #include "memory.h"
 
@@ -44,6 +46,23 @@ Test(release, a_scattered_burst_goes_back_too) {
         bnd_free(blocks[index * COPRIME_STEP % BURST_BLOCKS]);
     }
     cr_assert_lt(kernel_bytes("Anonymous"), before + 3 * MIB);
+}
+
+Test(release, a_debt_is_paid_by_instalments_that_grow_with_the_wait) {
+    cr_assert(bnd_option_set("release", "never"));
+    blocks_free(blocks_make(BURST_BLOCKS, BURST_SIZE), BURST_BLOCKS, 65536 / BURST_SIZE);
+    footprint_settle_idle();
+    uint64_t time = os_milliseconds();
+    cr_assert_eq(instalments_pay(time), 0);
+    instalments_owe(IDLE_IN_POOLS, 30 * MIB);
+    size_t first = instalments_pay(time);
+    cr_assert(first > 0 && first < MIB);
+    size_t second = instalments_pay(time + 4);
+    cr_assert(second > 4 * MIB && second < 16 * MIB);
+    size_t all = first + second + instalments_pay(time + 1000);
+    cr_assert(all >= 30 * MIB && all < 31 * MIB);
+    cr_assert_eq(instalments_pay(time + 2000), 0);
+    heap_check();
 }
 
 Test(release, a_survivor_pins_only_its_page) {

@@ -2,9 +2,8 @@
 // cache lines that threads share. The busiest such line bounds the speed of the whole process.
 #include "allocator/heap.h"
 #include "allocator/message.h"
-#include "allocator/process.h"
+#include "allocator/span_shard.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 
 enum { PROCESSORS = 64, LINES = 1 << 14 };
@@ -16,9 +15,7 @@ static struct line {
     _Atomic bool is_shared;
 } lines[LINES];
 
-static struct {
-    _Alignas(CACHE_LINE) _Atomic size_t count;
-} calls[PROCESSORS];
+static struct { _Alignas(CACHE_LINE) _Atomic size_t count; } calls[PROCESSORS];
 
 const bool owner_is_shim = true;
 
@@ -39,6 +36,10 @@ void *tally_add(const volatile void *object) {
 
 size_t __wrap_os_survey(void);
 size_t __wrap_os_survey(void) {
+    // As contention would, if that many threads could run at once here.
+    for (size_t shard = 0; shard < SHARD_LIMIT; shard++) {
+        span_shard_open(shard);
+    }
     return PROCESSORS;
 }
 
