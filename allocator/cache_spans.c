@@ -1,7 +1,9 @@
 // Fills, empties and sizes the part of a thread's cache that holds blocks too big for a pool.
 #include "cache_registry.h"
 #include "cache_upkeep.h"
+#include "depot.h"
 #include "footprint.h"
+#include "span_recycler.h"
 
 #define CAPACITY_MAX_COOL MIB
 #define CAPACITY_MAX (10 * MIB)
@@ -62,16 +64,44 @@ static void tick(struct cache *cache) {
     spans->allocations += spans->countdown;
 }
 
+static struct span *pop_fitting(struct span_cache *spans, const struct span_request *request) {
+    size_t bucket = span_bucket(request->size);
+    bucket += spans->buckets[bucket] && bucket_top(spans, bucket)->size < request->size;
+    return span_cache_pop_from(spans, bucket, request->size, max_size(request->alignment, 1));
+}
+
+static void note_turned_away(struct span_cache *spans, size_t bytes) {
+    spans->turned_away = min_size(spans->turned_away + bytes, CAPACITY_MAX);
+}
+
+// Takes in what other threads have freed of this shard's blocks. Returns false if that is nothing.
+static bool adopt_recycled(struct cache *cache) {
+    struct span_cache *spans = &cache->spans;
+    struct link *chain =
+        spans->is_hot && shard_count() > 1 ? span_recycler_take(cache->shard) : NULL;
+    if (!chain) {
+        return false;
+    }
+    while (chain) {
+        struct span *span = CONTAINER_OF(chain, struct span, link);
+        chain = chain->next;
+        bucket_push(spans, span);
+    }
+    note_turned_away(spans, sub_or_zero(relaxed_load(&spans->bytes), spans->capacity));
+    evict_down_to(spans, spans->capacity);
+    return true;
+}
+
 static struct span *find_cached(struct cache *cache, const struct span_request *request) {
     struct span_cache *spans = &cache->spans;
     if (!spans->countdown) {
         tick(cache);
     }
     spans->countdown--;
-    size_t bucket = span_bucket(request->size);
-    bucket += spans->buckets[bucket] && bucket_top(spans, bucket)->size < request->size;
-    struct span *span =
-        span_cache_pop_from(spans, bucket, request->size, max_size(request->alignment, 1));
+    struct span *span = pop_fitting(spans, request);
+    if (!span && adopt_recycled(cache)) {
+        span = pop_fitting(spans, request);
+    }
     if (!span) {
         note_empty(cache, request->size);
     } else if (request->dirty) {
@@ -117,18 +147,16 @@ static NOINLINE void overflow(struct cache *cache, struct span *span) {
         evict_down_to(spans, min_size(spans->capacity - span->size, spans->capacity / 8 * 7));
         bucket_push(spans, span);
     }
-    spans->turned_away =
-        min_size(spans->turned_away + before - relaxed_load(&spans->bytes), CAPACITY_MAX);
-    cache_upkeep(cache);
+    note_turned_away(spans, before - relaxed_load(&spans->bytes));
 }
 
 void cache_free_span(struct cache *cache, struct span *span) {
     if (!cache || !span_suits_cache(span)) {
         span_give(span);
-        cache_upkeep(cache);
-    } else if (!span_cache_push(&cache->spans, span)) {
+    } else if (!span_cache_push(&cache->spans, span) && !span_recycler_give(cache->shard, span)) {
         overflow(cache, span);
     }
+    cache_upkeep(cache);
 }
 
 void cache_shrink_spans(struct cache *cache, unsigned shift) {

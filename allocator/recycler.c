@@ -1,6 +1,7 @@
 #include "recycler.h"
 
 #include "record.h"
+#include "span_recycler.h"
 
 #include <string.h>
 
@@ -93,6 +94,7 @@ static void recycler_close(struct recycler *recycler, size_t size_class) {
 void recyclers_drain(bool all) {
     size_t shards = shard_count();
     for (size_t shard = 0; shards > 1 && shard < shards; shard++) {
+        span_recycler_drain(shard, all);
         for (size_t size_class = CLASS_FIRST; size_class < CLASS_END; size_class++) {
             struct recycler *recycler = &recyclers[shard][size_class];
             bool wanted = atomic_exchange_explicit(&recycler->wanted, false, memory_order_relaxed);

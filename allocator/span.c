@@ -173,6 +173,7 @@ static struct span *take_and_leave(struct span_shard *shard, const struct span_r
     struct span *span = take_locked(shard, request);
     if (span) {
         relaxed_store(&span->use, (uint8_t)request->use);
+        span->taker = (uint8_t)request->shard;
         span->is_growing = request->fill == FILL_GROWING && request->size >= ROOMY_MIN;
         if (request->use == SPAN_BLOCK || request->use == SPAN_UNITS) {
             relaxed_store(map_span(span->start), span);

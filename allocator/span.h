@@ -5,8 +5,6 @@
 #include "lock.h"
 #include "map.h"
 
-#include <float.h>
-
 // Spans start and end on cache lines, so that two threads' blocks never share one.
 #define SPAN_GRAIN ((size_t)CACHE_LINE)
 #define SPAN_MIN (SPAN_SLOT + SPAN_GRAIN)
@@ -36,6 +34,7 @@ struct span {
     };
     _Atomic uint8_t use;
     uint8_t shard; // of the span heap, for life
+    uint8_t taker; // the shard of the thread that took it from there
     bool is_free;
     bool from_calloc;
     bool is_growing; // realloc has enlarged it, so the memory behind it is best left free
@@ -102,12 +101,8 @@ INLINE struct span *span_block_at(uintptr_t address) {
 #define BUCKET_STEP_SHIFT 4U
 #define BUCKETS_PER_DOUBLING (1U << BUCKET_STEP_SHIFT)
 
-// A double's exponent and first bits are just that, and come sooner than from x86's bit scan.
 INLINE size_t span_bucket(size_t size) {
-    union {
-        double value;
-        uint64_t bits;
-    } real = {(double)(int64_t)size}, first = {(double)SPAN_SLOT};
-    return (real.bits >> (DBL_MANT_DIG - 1 - BUCKET_STEP_SHIFT)) -
-           (first.bits >> (DBL_MANT_DIG - 1 - BUCKET_STEP_SHIFT));
+    unsigned doubling = highest_bit(size);
+    return ((doubling - lowest_bit(SPAN_SLOT)) << BUCKET_STEP_SHIFT) +
+           (size >> (doubling - BUCKET_STEP_SHIFT)) % BUCKETS_PER_DOUBLING;
 }

@@ -18,6 +18,10 @@ struct span_shard {
     unsigned friction;   // how much its threads have lately waited for the main shard, whose lock
                          // guards this
     unsigned extensions; // segments mapped for it so far
+
+    // For span_recycler.c, whether or not the shard is open.
+    _Alignas(CACHE_LINE) _Atomic uint64_t recycled;
+    _Atomic bool wants_recycled;
 };
 
 extern HIDDEN struct span_shard span_shards[SHARD_LIMIT];

@@ -3,6 +3,7 @@
 #include "message.h"
 #include "process.h"
 
+#include "span_recycler.h"
 #include "starter.h"
 #include "units.h"
 
@@ -46,7 +47,9 @@ static struct class_totals class_count(size_t size_class) {
 
 void census_add_spans(struct census *census, const struct span_shard shards[SHARD_LIMIT]) {
     census->spans = (bnd_counters){0};
+    census->recycled_span_bytes = 0;
     for (size_t index = 0; index < SHARD_LIMIT; index++) {
+        census->recycled_span_bytes += span_recycler_bytes(&shards[index]);
         census->spans.cache_misses += relaxed_load(&shards[index].blocks_taken);
         census->spans.lock_waits += relaxed_load(&shards[index].lock.waits);
     }
@@ -110,7 +113,7 @@ static bnd_stats census_totals(const struct census *census) {
     size_t span_bytes = census->caches.span_bytes_in_use;
     bnd_stats stats = {
         .in_use = (span_bytes <= PTRDIFF_MAX ? span_bytes : 0) + census->other_bytes_in_use,
-        .cached = census->caches.cached_span_bytes,
+        .cached = census->caches.cached_span_bytes + census->recycled_span_bytes,
         .metadata = census->metadata,
     };
     for (size_t size_class = CLASS_FIRST; size_class < CLASS_END; size_class++) {

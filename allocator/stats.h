@@ -22,6 +22,7 @@ struct census {
     struct cache_totals caches;
     struct class_totals classes[CLASS_END];
     bnd_counters spans;
+    size_t recycled_span_bytes;
     size_t other_bytes_in_use;               // lent units, and the starter's blocks
     size_t resident, peak, metadata, mapped; // from the footprint
 };

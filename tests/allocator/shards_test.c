@@ -1,10 +1,13 @@
-#include "allocator/span_shard.h"
+#include "allocator/cache.h"
+#include "allocator/span_recycler.h"
 #include "heap_check.h"
 #include "memory.h"
 
 #include <criterion/criterion.h>
+#include <criterion/redirect.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -98,4 +101,33 @@ Test(shards, memory_that_is_free_in_one_does_not_use_up_the_limit) {
     cr_assert_not_null(bnd_malloc(BIG));
     cr_assert_null(bnd_malloc(BIG));
     heap_check();
+}
+
+static void *free_block(void *block) {
+    bnd_free(block);
+    return NULL;
+}
+
+// Freed by another thread, when this one's shard has just asked for such blocks.
+static void *block_recycled(void) {
+    void *block = bnd_malloc(100 * KIB);
+    cr_assert_null(span_recycler_take(thread_cache->shard));
+    pthread_t thread;
+    cr_assert_eq(pthread_create(&thread, NULL, free_block, block), 0);
+    cr_assert_eq(pthread_join(thread, NULL), 0);
+    return block;
+}
+
+Test(shards, a_recycled_block_counts_as_cached_until_a_trim) {
+    block_recycled();
+    cr_assert_eq(stats_now().cached, 100 * KIB);
+    cr_assert_eq(stats_now().in_use, 0);
+    heap_check();
+    bnd_trim();
+    cr_assert_eq(stats_now().cached + stats_now().free_resident, 0);
+}
+
+Test(shards, a_recycled_block_cannot_be_freed_again, .signal = SIGABRT,
+     .init = cr_redirect_stderr) {
+    bnd_free(block_recycled());
 }
