@@ -13,6 +13,7 @@
 
 static char scratch[] = "/tmp/binned-test-XXXXXX";
 static pid_t scratch_owner;
+static char seconds_allowed[16] = "120";
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
     (void)status, (void)type, (void)walk;
@@ -51,6 +52,10 @@ static int capture(posix_spawn_file_actions_t *actions, int descriptor) {
     return file;
 }
 
+void shell_allow_seconds(unsigned seconds) {
+    snprintf(seconds_allowed, sizeof seconds_allowed, "%u", seconds);
+}
+
 struct shell_result shell(const char *format, ...) {
     char *command = NULL;
     va_list arguments;
@@ -66,7 +71,7 @@ struct shell_result shell(const char *format, ...) {
     int out = capture(&actions, STDOUT_FILENO);
     int err = capture(&actions, STDERR_FILENO);
 
-    char *words[] = {"timeout", "--signal=KILL", "120", "sh", "-c", command, NULL};
+    char *words[] = {"timeout", "--signal=KILL", seconds_allowed, "sh", "-c", command, NULL};
     pid_t child = 0;
     int status = 0;
     cr_assert_eq(posix_spawnp(&child, words[0], &actions, NULL, words, environ), 0);

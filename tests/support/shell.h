@@ -15,6 +15,8 @@ struct shell_result {
 
 // Runs in scratch_dir(), with no standard input. A hang is killed after two minutes.
 __attribute__((format(printf, 1, 2))) struct shell_result shell(const char *format, ...);
+// Sets another limit, for the rest of this test.
+void shell_allow_seconds(unsigned seconds);
 
 // An empty folder of this test's own, removed when the test ends.
 const char *scratch_dir(void);
