@@ -57,11 +57,7 @@ void marker_keep(struct marker *marker, bnd_object *object) {
 }
 
 // Does what one packet of the barrier's log asks, if there is one.
-static bool log_apply(struct marker *marker) {
-    struct packet *log = log_is_pending() ? log_take() : NULL;
-    if (!log) {
-        return false;
-    }
+static void packet_apply(struct marker *marker, const struct packet *log) {
     scan_warm((bnd_object *const *)log->entries, log->count); // a tag stays within its object
     for (size_t index = 0; index < log->count; index++) {
         enum log_tag tag = log->entries[index] & LOG_TAG_MASK;
@@ -72,8 +68,19 @@ static bool log_apply(struct marker *marker) {
             stack_push(marker, object);
         }
     }
-    bnd_free(log);
-    return true;
+}
+
+// Each thread that stores leaves a packet at each step, however short. So this takes many
+// short ones at once, or the log of a few threads would outrun the smallest steps.
+static bool log_apply(struct marker *marker) {
+    size_t entries = 0;
+    for (struct packet *log;
+         entries < PACKET_ENTRIES / 2 && log_is_pending() && (log = log_take());) {
+        packet_apply(marker, log);
+        entries += log->count + 1;
+        bnd_free(log);
+    }
+    return entries;
 }
 
 static size_t sequence_length(const struct task *task) {
@@ -145,9 +152,11 @@ void marker_scan_queued(struct marker *marker, bnd_object *object) {
 
 bool marker_work(struct marker *marker, size_t quantum) {
     // The log comes first, while what it names is still in the cache.
-    bool has_work = log_apply(marker) || stack_height(marker) || stack_descend(marker);
-    if (!has_work && !(tasks_are_pending() && task_run_slice(marker)) &&
-        marker->head == marker->tail && !stack_steal(marker, marker)) {
+    bool had_log = log_apply(marker);
+    // It is no reason to skip the rest: a program may store between every two steps.
+    if (!stack_height(marker) && !stack_descend(marker) &&
+        !(tasks_are_pending() && task_run_slice(marker)) && marker->head == marker->tail &&
+        !stack_steal(marker, marker) && !had_log) {
         return false;
     }
     scan_stack(marker, quantum);

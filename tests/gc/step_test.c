@@ -42,6 +42,45 @@ Test(step, a_young_cycle_does_not_look_at_old_objects) {
     cr_assert(gc_stats().objects_freed - before.objects_freed == 1001);
 }
 
+enum { STORERS = 3 };
+static pthread_barrier_t between_steps;
+static bool cycle_is_over;
+
+static void *store_between_steps(void *holder) {
+    while (pthread_barrier_wait(&between_steps), !cycle_is_over) {
+        bnd_guard_enter();
+        bnd_set((Node *)holder, next, (Node *)holder);
+        bnd_guard_leave();
+        pthread_barrier_wait(&between_steps);
+    }
+    return NULL;
+}
+
+Test(step, the_least_steps_end_a_cycle_while_threads_store_between_them) {
+    Bag *wide = bnd_new(Bag);
+    BND_SCOPE(wide);
+    for (int number = 0; number < 3000; number++) {
+        bnd_refs_push(wide, things, bnd_new(Node));
+    }
+    bnd_collect();
+    pthread_barrier_init(&between_steps, NULL, STORERS + 1);
+    pthread_t threads[STORERS];
+    for (size_t index = 0; index < STORERS; index++) {
+        pthread_create(&threads[index], NULL, store_between_steps, wide->things.items[index]);
+    }
+    bnd_cycle_request(BND_CYCLE_FULL);
+    for (size_t steps = 0; bnd_step(0) != BND_STEP_FINISHED; steps++) {
+        cr_assert_lt(steps, 5000);
+        pthread_barrier_wait(&between_steps);
+        pthread_barrier_wait(&between_steps);
+    }
+    cycle_is_over = true;
+    pthread_barrier_wait(&between_steps);
+    for (size_t index = 0; index < STORERS; index++) {
+        pthread_join(threads[index], NULL);
+    }
+}
+
 // A step without time does the least it can, so the count of steps shows how fine the slices are.
 Test(step, every_phase_is_sliced) {
     Bag *wide = bnd_new(Bag);
