@@ -3,22 +3,21 @@
 #include "objects/mutator.h"
 #include "objects/object.h"
 
-#include <sys/mman.h>
+// A report is most wanted when memory has run out, so the classes are counted a batch at a time in
+// static memory.
+enum { BATCH = 4096 };
 
-struct class_sums {
-    size_t limit; // classes may come into use during the count
-    struct {
-        size_t count;
-        size_t bytes;
-    } of[];
-};
+// Under LOCK_WORLD. All zero between reports.
+static struct sum {
+    size_t count;
+    size_t bytes;
+} sums[BATCH];
 
-static void sums_add(bnd_object *object, void *context) {
-    struct class_sums *sums = context;
-    uint32_t id = object->bnd_header.class_id;
-    if (id < sums->limit && !object_has(object, BND_DEFAULT_OBJECT)) {
-        sums->of[id].count++;
-        sums->of[id].bytes += chunk_of(object)->slot_size;
+static void sums_add(bnd_object *object, void *first_id) {
+    uint32_t index = object->bnd_header.class_id - *(uint32_t *)first_id;
+    if (index < BATCH && !object_has(object, BND_DEFAULT_OBJECT)) {
+        sums[index].count++;
+        sums[index].bytes += chunk_of(object)->slot_size;
     }
 }
 
@@ -27,19 +26,14 @@ static void classes_list(void (*list)(const char *class_name, size_t count, size
     if (!world_hold_off()) {
         return;
     }
-    size_t limit = types_limit();
-    struct class_sums *sums;
-    size_t size = sizeof *sums + limit * sizeof *sums->of;
-    sums = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (sums != MAP_FAILED) {
-        sums->limit = limit;
-        objects_visit(sums_add, sums);
-        for (uint32_t id = 0; id < limit; id++) {
-            if (sums->of[id].count) {
-                list(type_name_at(id), sums->of[id].count, sums->of[id].bytes);
+    for (uint32_t first_id = 0; first_id < types_limit(); first_id += BATCH) {
+        objects_visit(sums_add, &first_id);
+        for (uint32_t index = 0; index < BATCH; index++) {
+            if (sums[index].count) {
+                list(type_name_at(first_id + index), sums[index].count, sums[index].bytes);
+                sums[index] = (struct sum){0};
             }
         }
-        munmap(sums, size);
     }
     lock_drop(LOCK_WORLD);
 }

@@ -147,9 +147,11 @@ size_t bnd_shutdown(FILE *stream, bnd_format format) {
     struct purge purge = {.caller = "bnd_shutdown", .everything = true};
     world_stop(purge.caller, 0, 0);
     size_t leaks = purge_run(&purge, stream, format);
-    quarantine_empty();
+    bool emptied = quarantine_empty();
     cycle_run_full(); // frees what is left of the log, the clusters and the chunks
-    chunks_shutdown();
+    if (emptied) {
+        chunks_shutdown();
+    }
     parallel_shutdown();
     cycle.stats = (bnd_gc_stats){0};
     pacing_reset();

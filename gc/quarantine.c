@@ -81,13 +81,15 @@ static void slot_free(struct spot spot) {
     heap.fenced -= chunk_is_fenced(spot.chunk);
 }
 
-static void inmate_release(void) {
-    struct inmate inmate = quarantine.ring[quarantine.oldest++ % CAPACITY];
+// The oldest stays for as long as the kernel refuses to make its page usable again.
+static bool inmate_release(void) {
+    struct inmate inmate = quarantine.ring[quarantine.oldest % CAPACITY];
     struct spot spot = spot_of(inmate.object);
     size_t size = spot.chunk->slot_size;
-    if (chunk_is_fenced(spot.chunk)) {
-        mprotect(inmate.object, size, PROT_READ | PROT_WRITE);
+    if (chunk_is_fenced(spot.chunk) && mprotect(inmate.object, size, PROT_READ | PROT_WRITE)) {
+        return false;
     }
+    quarantine.oldest++;
     const uintptr_t *words = (const uintptr_t *)inmate.object;
     for (size_t word = 1; word < size / sizeof *words; word++) {
         if (words[word] != poison_for(inmate.class_id)) {
@@ -98,6 +100,7 @@ static void inmate_release(void) {
     annex_find(spot)->quarantined &= ~bit_at(spot.bit);
     slot_free(spot);
     sweep_settle(spot.chunk);
+    return true;
 }
 
 static void inmate_admit(struct spot spot) {
@@ -105,7 +108,10 @@ static void inmate_admit(struct spot spot) {
     size_t size = spot.chunk->slot_size;
     uint32_t class_id = object->bnd_header.class_id;
     while (quarantine.end - quarantine.oldest == CAPACITY || quarantine.bytes > MOST_BYTES) {
-        inmate_release();
+        if (!inmate_release()) {
+            slot_free(spot);
+            return;
+        }
     }
     quarantine.ring[quarantine.end++ % CAPACITY] = (struct inmate){object, class_id};
     quarantine.bytes += size;
@@ -128,10 +134,13 @@ void quarantine_add(struct chunk *chunk, size_t word, uint64_t dead) {
     }
 }
 
-void quarantine_empty(void) {
+bool quarantine_empty(void) {
     while (quarantine.oldest < quarantine.end) {
-        inmate_release();
+        if (!inmate_release()) {
+            return false;
+        }
     }
     bnd_free(quarantine.ring);
     quarantine.ring = NULL;
+    return true;
 }

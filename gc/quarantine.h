@@ -5,4 +5,5 @@
 
 // Takes over these dead slots, and frees them when it sees fit.
 void quarantine_add(struct chunk *chunk, size_t word, uint64_t dead);
-void quarantine_empty(void);
+// Returns false if the kernel keeps some objects protected; they hold their chunks until next time.
+bool quarantine_empty(void);

@@ -45,8 +45,10 @@ void bnd_private_arena_rollback(bnd_arena *arena, size_t used, uint64_t epoch) {
 }
 
 void bnd_arena_reset(bnd_arena *arena) {
-    marks_forget(arena);
-    rewind_to(arena, 0);
+    if (!stack_is_roomless(arena)) {
+        marks_forget(arena);
+        rewind_to(arena, 0);
+    }
 }
 
 void bnd_arena_trim(bnd_arena *arena) {

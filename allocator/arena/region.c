@@ -155,7 +155,10 @@ bool bnd_region_decommit(bnd_region *shown, size_t offset, size_t size) {
 
 void bnd_region_release(bnd_region *shown) {
     if (shown) {
-        munmap(shown->base, shown->size);
+        // Splitting a mapping can fail. The addresses are then lost, but not the memory.
+        if (munmap(shown->base, shown->size)) {
+            madvise(shown->base, shown->size, MADV_DONTNEED);
+        }
         bnd_private_credit(shown->committed);
         bnd_free(((struct region *)shown)->runs);
         bnd_free(shown);

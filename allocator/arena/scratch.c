@@ -1,5 +1,6 @@
 // Frees a thread's scratch stacks when it ends.
 #include "request.h"
+#include "stack.h"
 
 #include <pthread.h>
 #include <sys/mman.h>
@@ -34,7 +35,7 @@ bnd_arena *bnd_private_scratch_enrol(void) {
     bnd_arena *pair = mmap(NULL, STACKS * sizeof *pair, PROT_READ | PROT_WRITE,
                            MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pair == MAP_FAILED) {
-        bnd_private_fail("the process has no page left for a thread's scratch stacks");
+        return stack_roomless_ends; // and the next use tries again
     }
     pthread_setspecific(thread_end, pair);
     return bnd_private_scratch = pair;

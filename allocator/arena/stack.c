@@ -9,6 +9,13 @@
 
 _Static_assert(sizeof(bnd_stack) % MIN_ALIGNMENT == 0, "the space is as aligned as its stack");
 
+static bnd_arena wall = {.bnd_next = MIRROR};
+bnd_arena stack_roomless_ends[2] = {{.bnd_opposite = &wall}, {.bnd_opposite = &wall}};
+
+bool stack_is_roomless(const bnd_arena *arena) {
+    return arena->bnd_opposite == &wall;
+}
+
 static uintptr_t mirrored(uintptr_t cursor) {
     return MIRROR - cursor;
 }
