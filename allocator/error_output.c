@@ -35,6 +35,10 @@ bool error_output_is_original(int descriptor) {
     return atomic_load(&remembered) && same_file(file_behind(descriptor), original);
 }
 
+bool error_output_is_visible(void) {
+    return file_behind(STDERR_FILENO).inode;
+}
+
 int error_output_descriptor(void) {
     if (!atomic_load(&remembered)) {
         return STDERR_FILENO;

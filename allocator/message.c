@@ -29,6 +29,10 @@ void message_print(int descriptor, const char *format, ...) {
 }
 
 void message_warn(const char *format, ...) {
+    // No warning is worth a blind write: in sshd's sandbox, one to a file ends the process.
+    if (!error_output_is_visible()) {
+        return;
+    }
     va_list arguments;
     va_start(arguments, format);
     write_line(error_output_descriptor(), "binned: ", format, arguments);

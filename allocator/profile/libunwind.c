@@ -3,6 +3,7 @@
 #include "store.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <ucontext.h>
@@ -12,6 +13,7 @@
 // A static program cannot load it, and its linker would warn.
 #pragma weak dlopen
 #pragma weak dlsym
+#pragma weak dlerror
 
 #if defined(__x86_64__)
 #define MACHINE "x86_64"
@@ -103,12 +105,20 @@ static bool library_prepare(void *library) {
     return true;
 }
 
-bool libunwind_load(void) {
+int libunwind_load(void) {
     // Locally: in the global scope, its _Unwind functions would break C++ exceptions.
     void *library = dlopen ? dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL) : NULL;
-    if (!library || !(unwind.made_up_stack = (uintptr_t)store_allocate(2 * FRAME_SIZE_MAX)) ||
-        !library_prepare(library)) {
-        return false;
+    if (!library) {
+        // dlerror sets errno if a file could not be opened, but not if it could not be mapped.
+        errno = 0;
+        return !dlopen || (dlerror() && errno && errno != ENOMEM) ? ENOENT : ENOMEM;
+    }
+    if (!unwind.made_up_stack &&
+        !(unwind.made_up_stack = (uintptr_t)store_allocate(2 * FRAME_SIZE_MAX))) {
+        return ENOMEM;
+    }
+    if (!library_prepare(library)) {
+        return ENOENT;
     }
     unwind.step_through = dlsym(library, "_Unwind_Backtrace");
     unwind.address_of = dlsym(library, "_Unwind_GetIP");
@@ -117,8 +127,9 @@ bool libunwind_load(void) {
     unwind.step = dlsym(library, "_UL" MACHINE "_step");
     unwind.get_reg = dlsym(library, "_UL" MACHINE "_get_reg");
     unwind.backtrace = dlsym(library, "unw_backtrace");
-    return unwind.backtrace && unwind.init_local && unwind.get_proc_info && unwind.step &&
-           unwind.get_reg;
+    bool is_whole = unwind.backtrace && unwind.init_local && unwind.get_proc_info && unwind.step &&
+                    unwind.get_reg;
+    return is_whole ? 0 : ENOENT;
 }
 
 struct frame_list {

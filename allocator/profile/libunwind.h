@@ -3,8 +3,8 @@
 
 #include "allocator/base.h"
 
-// Allocates.
-bool libunwind_load(void);
+// Allocates. Returns 0, ENOENT or ENOMEM.
+int libunwind_load(void);
 
 // The return addresses of the calling thread, innermost first. libunwind remembers the frame at
 // each address, and cannot be made to forget a plugin; `afresh` does without that, slowly.

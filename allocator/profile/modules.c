@@ -21,6 +21,7 @@ static struct {
     struct module *cursor;    // the last one matched: modules come in the same order each time
     _Atomic uint64_t changes; // the loader's count when the list was last brought up to date
     size_t spare_used;
+    _Atomic bool lacks_some; // for want of memory, so the next refresh looks again
     _Atomic size_t overlaps;
     const struct module *_Atomic loader;
     const struct module *_Atomic own[OWN_LIMIT]; // Binned's libraries
@@ -142,6 +143,7 @@ static struct module *module_add(const struct module *described, const char *nam
     const char *path = store_copy_text(path_of(name));
     struct module *module = path ? store_allocate(sizeof *module) : NULL;
     if (!module) {
+        modules.lacks_some = true;
         return modules.cursor;
     }
     *module = *described;
@@ -178,7 +180,7 @@ static int module_meet(struct dl_phdr_info *info, size_t size, void *result) {
 void modules_refresh(void) {
     uint64_t changes = 0;
     if (!dl_iterate_phdr(module_meet, &changes)) {
-        modules.changes = changes;
+        modules.changes = atomic_exchange(&modules.lacks_some, false) ? 0 : changes;
     }
 }
 

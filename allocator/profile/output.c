@@ -23,6 +23,7 @@ static struct {
     size_t allowed; // how much more may be written
 } output;
 LARGE char output_buffer[BUFFER_SIZE];
+LARGE char output_final[PATH_MAX];
 LARGE char output_temporary[PATH_MAX];
 
 static void output_flush(void) {
@@ -82,18 +83,34 @@ int output_check_path(const char *path) {
     return !mode || S_ISREG(mode) ? 0 : S_ISDIR(mode) ? EISDIR : EEXIST;
 }
 
-int output_to_file(const char *path, void (*write)(void)) {
-    int refusal = output_check_path(path);
-    if (refusal) {
-        return refusal;
+// Returns false if they are too long.
+static bool names_choose(const char *path, const struct output_file *file) {
+    return snprintf(output_final, PATH_MAX, "%s%s", path, file->suffix) < PATH_MAX &&
+           snprintf(output_temporary, PATH_MAX, "%s.%d.tmp", output_final, (int)getpid()) <
+               PATH_MAX;
+}
+
+static void temporary_remove(void) {
+    os_syscall(SYS_unlinkat, HERE, (uintptr_t)output_temporary, 0, 0, 0, 0);
+}
+
+// Opening comes first: a sandbox such as sshd's refuses that, but kills for an unlink.
+static long temporary_create(void) {
+    long file = -EEXIST;
+    for (int attempt = 0; attempt < 2 && file == -EEXIST; attempt++) {
+        if (attempt) {
+            temporary_remove();
+        }
+        file = os_syscall(SYS_openat, HERE, (uintptr_t)output_temporary,
+                          O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE, 0, 0);
     }
-    if (snprintf(output_temporary, PATH_MAX, "%s.%d.tmp", path, (int)getpid()) >= PATH_MAX) {
-        return ENAMETOOLONG;
-    }
-    uintptr_t temporary = (uintptr_t)output_temporary;
-    os_syscall(SYS_unlinkat, HERE, temporary, 0, 0, 0, 0);
-    long file = os_syscall(SYS_openat, HERE, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                           DEFFILEMODE, 0, 0);
+    return file;
+}
+
+// Leaves no file if it fails.
+static int temporary_write(void (*write)(void)) {
+    int refusal = output_check_path(output_final);
+    long file = refusal ? -refusal : temporary_create();
     if (file < 0) {
         return error_of(file);
     }
@@ -102,11 +119,29 @@ int output_to_file(const char *path, void (*write)(void)) {
     int error = output_run((int)file, size.rlim_cur, write);
     long closed = os_syscall(SYS_close, (unsigned long)file, 0, 0, 0, 0, 0);
     error = error ? error : error_of(closed);
-    if (!error) {
-        error = error_of(os_syscall(SYS_renameat, HERE, temporary, HERE, (uintptr_t)path, 0, 0));
-    }
     if (error) {
-        os_syscall(SYS_unlinkat, HERE, temporary, 0, 0, 0, 0);
+        temporary_remove();
+    }
+    return error;
+}
+
+int output_to_files(const char *path, const struct output_file *files, size_t count) {
+    int error = 0;
+    size_t written = 0;
+    while (written < count && !error) {
+        const struct output_file *file = &files[written];
+        error = names_choose(path, file) ? temporary_write(file->write) : ENAMETOOLONG;
+        written += !error;
+    }
+    for (size_t index = 0; index < written; index++) {
+        names_choose(path, &files[index]);
+        if (!error) {
+            error = error_of(os_syscall(SYS_renameat, HERE, (uintptr_t)output_temporary, HERE,
+                                        (uintptr_t)output_final, 0, 0));
+        }
+        if (error) {
+            temporary_remove();
+        }
     }
     return error;
 }

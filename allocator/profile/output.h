@@ -6,8 +6,14 @@
 
 // These return 0 or an error number.
 int output_to_descriptor(int descriptor, void (*write)(void));
-// The file appears whole or not at all.
-int output_to_file(const char *path, void (*write)(void));
+
+struct output_file {
+    const char *suffix; // of its path
+    void (*write)(void);
+};
+
+// Each file appears whole or not at all, and none before all have been written.
+int output_to_files(const char *path, const struct output_file *files, size_t count);
 // Refuses all but a regular file: renaming would replace a device, or a link such as /dev/stdout.
 int output_check_path(const char *path);
 

@@ -36,10 +36,10 @@ static size_t configured_rate(void) {
 
 static int start_first(size_t rate) {
     sampler_hush();
-    bool is_loaded = unwinder_load(rate == BND_PROFILE_EXACT);
+    int error = unwinder_load(rate == BND_PROFILE_EXACT);
     sampler_unhush();
-    if (!is_loaded) {
-        return ENOENT;
+    if (error) {
+        return error;
     }
     if (!ledger_open(rate == BND_PROFILE_EXACT)) {
         return ENOMEM;

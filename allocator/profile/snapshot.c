@@ -35,7 +35,6 @@ LARGE struct {
     char source[PATH_MAX]; // the option that the stem was made from
     char stem[PATH_MAX + SUFFIX_MAX];
     char profile[PATH_MAX + 2 * SUFFIX_MAX];
-    char report[PATH_MAX + 3 * SUFFIX_MAX];
 } snapshot_names;
 
 static const char *name_with(const char *suffix) {
@@ -91,19 +90,23 @@ static void occasion_set(const char *reason) {
     };
 }
 
-static int report_write_beside(const char *path, const char *suffix, bnd_report_format format) {
-    snprintf(snapshot_names.report, sizeof snapshot_names.report, "%s%s", path, suffix);
-    occasion.format = format;
-    return output_to_file(snapshot_names.report, report_write);
+static void json_write(void) {
+    occasion.format = BND_REPORT_JSON;
+    report_write();
+}
+
+static void text_write(void) {
+    occasion.format = BND_REPORT_TEXT;
+    report_write();
 }
 
 // The profile comes last, so that whoever finds it also finds its reports.
 static int files_write(const char *path) {
+    const struct output_file files[] = {
+        {".json", json_write}, {".txt", text_write}, {"", heap_file_write}};
     survey_sites();
     report_prepare();
-    int error = report_write_beside(path, ".json", BND_REPORT_JSON);
-    error = error ? error : report_write_beside(path, ".txt", BND_REPORT_TEXT);
-    return error ? error : output_to_file(path, heap_file_write);
+    return output_to_files(path, files, COUNT_OF(files));
 }
 
 static const char *name_next(void) {
@@ -162,7 +165,9 @@ void snapshot_take_peak(void) {
 static int peak_write_last(void) {
     int error = snapshots.has_peak_report ? 0 : peak_write();
     peak_recall();
-    return error ? error : output_to_file(name_with(PEAK_SUFFIX), heap_file_write);
+    return error ? error
+                 : output_to_files(name_with(PEAK_SUFFIX),
+                                   &(struct output_file){"", heap_file_write}, 1);
 }
 
 int snapshot_take_last(pid_t process, bool omits_runtimes) {

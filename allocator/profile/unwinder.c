@@ -30,15 +30,16 @@ static struct {
     struct lane *lanes;
 } unwinder;
 
-bool unwinder_load(bool sees_every_block) {
-    if (!libunwind_load() || !trail_prepare() ||
+int unwinder_load(bool sees_every_block) {
+    int error = libunwind_load();
+    if (error || !trail_prepare() ||
         !(unwinder.lanes = store_allocate(LANES * sizeof *unwinder.lanes))) {
-        return false;
+        return error ? error : ENOMEM;
     }
     unwinder.sees_every_block = sees_every_block;
     loader_lock_find();
     modules_refresh();
-    return true;
+    return 0;
 }
 
 void unwinder_catch_up(void) {

@@ -28,7 +28,8 @@ struct frame {
                     *(uintptr_t *)__builtin_frame_address(0)})
 
 // Allocates. With `sees_every_block`, the caller promises to trace every allocation.
-bool unwinder_load(bool sees_every_block);
+// Returns 0, ENOENT or ENOMEM.
+int unwinder_load(bool sees_every_block);
 // After a time in which nothing was traced.
 void unwinder_catch_up(void);
 // Call with no lock held.

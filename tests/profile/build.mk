@@ -1,4 +1,4 @@
-PACKAGES += libjemalloc-dev google-perftools valgrind jq
+PACKAGES += libjemalloc-dev google-perftools valgrind jq strace
 
 # Optimised and without frame pointers, as real programs are, but with every call kept.
 $(call flags,tests/profile/programs/%,-fPIC -fno-builtin -fomit-frame-pointer \

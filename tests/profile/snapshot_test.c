@@ -94,6 +94,49 @@ Test(files, a_failure_harms_nothing_and_leaves_nothing) {
     cr_expect_str_eq(run("ls -F"), "heap|\n");
 }
 
+// Has strace spoil one call of a program that writes nothing but a big snapshot, over an older one.
+// Returns whether that call came.
+static bool spoil(const char *call, const char *how, int turn) {
+    struct shell_result result = shell(
+        "rm -f heap*; cp old/* .; exec strace -D -o trace -e trace=%s -e inject=%s:%s:when=%d "
+        "sh -c '" EXACT "perl -MPOSIX -e 1'",
+        call, call, how, turn);
+    return result.status == 128 + SIGKILL || strstr(result.err, "No space left");
+}
+
+Test(files, a_kill_or_a_full_disk_in_a_write_spares_the_older_snapshot) {
+    static const char *const faults[] = {"signal=KILL", "error=ENOSPC"};
+    run("mkdir old; cd old; " EXACT SUBJECT "every_call");
+    for (size_t fault = 0; fault < 2; fault++) {
+        int turn = 1;
+        for (; turn < 10 && spoil("write", faults[fault], turn); turn++) {
+            run("for file in heap heap.json heap.txt; do cmp $file old/$file || exit; done");
+        }
+        cr_assert_gt(turn, 4, "no file took two writes");
+    }
+    for (int turn = 1; turn <= 3; turn++) {
+        cr_assert(spoil("renameat", "signal=KILL", turn));
+        run("cmp heap old/heap && jq .totals heap.json && " BUILD_DIR "/binned report heap");
+    }
+}
+
+// As sshd's does.
+Test(files, a_sandbox_may_refuse_the_file_and_kill_for_an_unlink) {
+    struct shell_result result =
+        shell("exec strace -D -o trace -P $PWD/heap.json.$$.tmp "
+              "-e inject=openat:error=EACCES -e inject=unlinkat:signal=SYS sh -c '" EXACT SUBJECT
+              "every_call'");
+    cr_expect(result.status == 0 && strstr(result.err, "Permission denied"), "%s", result.err);
+}
+
+// sshd's also hides what stderr is, and sets a limit that kills for any write to a file.
+Test(files, a_sandbox_that_hides_stderr_gets_no_warning) {
+    struct shell_result result =
+        shell("exec strace -D -o /dev/null -e inject=fstat:error=EACCES sh -c 'ulimit -f 0; " EXACT
+                  SUBJECT "every_call'");
+    cr_expect_eq(result.status, 0);
+}
+
 Test(files, profiling_adds_no_thread_descriptor_or_handler) {
     char *plain = strdup(run("exec env LD_PRELOAD=" SHIM " " SUBJECT "footprint"));
     cr_assert(strstr(plain, "1 threads") && strstr(plain, "0 handlers, 0 unwinders in scope; 0\n"));

@@ -15,7 +15,8 @@ enum {
 };
 
 // Records the stacks of blocks allocated from now on: one in `rate` bytes on average. Fails with
-// ENOENT if libunwind is not installed, and with EBUSY if this process has used another rate.
+// ENOENT if libunwind is not installed, with EBUSY if this process has used another rate, and with
+// ENOMEM.
 BND_API bool bnd_profile_start(size_t rate);
 // Records no more blocks. Those that were recorded stay in the profile until they are freed.
 BND_API void bnd_profile_stop(void);
