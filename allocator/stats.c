@@ -8,6 +8,8 @@
 #include "units.h"
 
 #include <errno.h>
+#include <string.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 _Static_assert(CLASS_END - CLASS_FIRST <= BND_INSPECT_CLASS_LIMIT, "a summary has every class");
@@ -159,9 +161,15 @@ static size_t kib(size_t bytes) {
     kib((stats).in_use), kib((stats).cached), kib((stats).free_resident), kib((stats).metadata), \
         kib((stats).resident), kib((stats).released), kib((stats).peak)
 
+// Not from argv[0], which servers write their titles over.
+static const char *program_name(void) {
+    const char *path = (const char *)getauxval(AT_EXECFN);
+    return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+}
+
 void stats_print(int descriptor) {
     message_print(descriptor, "binned: statistics of process %d (%s), in KiB", (int)getpid(),
-                  program_invocation_short_name);
+                  program_name());
     message_print(descriptor, "%6s %10s %10s %10s %10s %10s %10s %10s %7s %9s", "class", "in use",
                   "cached", "free", "metadata", "resident", "released", "peak", "pools",
                   "occupancy");

@@ -24,6 +24,11 @@ Test(programs, python) {
     expect_served("python3", 4);
 }
 
+Test(programs, one_that_sets_its_title_keeps_its_name) {
+    compare_with_glibc("$preloaded /usr/bin/perl -e '$0 = \"server: idle, and more\"; print $0'");
+    expect_served("perl", 0);
+}
+
 Test(programs, sqlite) {
     const char *output = compare_with_glibc(
         "$preloaded sqlite3 -bail rows.db \"\n"
