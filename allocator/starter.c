@@ -63,6 +63,10 @@ void starter_free(void *block) {
     relaxed_sub(&starter_bytes_in_use, size_class_size(header_of(block)->size_class));
 }
 
+size_t starter_charged(void) {
+    return relaxed_load(&closed) ? used : 0;
+}
+
 void starter_close(void) {
     relaxed_store(&closed, true);
     footprint_charge(used);

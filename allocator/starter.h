@@ -13,4 +13,5 @@ size_t starter_class_of(const void *block);
 void starter_free(void *block);
 // Charges the used part to the footprint.
 void starter_close(void);
+size_t starter_charged(void);
 extern HIDDEN _Atomic size_t starter_bytes_in_use;

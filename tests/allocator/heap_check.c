@@ -3,11 +3,14 @@
 #include "allocator/depot.h"
 #include "allocator/footprint.h"
 #include "allocator/span_free.h"
+#include "allocator/starter.h"
+#include "allocator/units.h"
 
 struct tally {
     size_t mapped;
     size_t resident;
     size_t internal; // spans that hold metadata
+    size_t lent;     // resident in units that another layer holds
     size_t idle[IDLE_KINDS];
     size_t free_blocks[SHARD_LIMIT][CLASS_END];
     uintptr_t checked; // the end of the last segment whose spans were walked
@@ -27,7 +30,8 @@ static bool page_is_free(const struct pool *pool, size_t page) {
 static void check_pool(struct tally *tally, uintptr_t unit) {
     const struct pool *pool = pool_of(unit);
     REQUIRE(pool->start == unit && pool->span->start == unit && pool->span->size == UNIT_SIZE);
-    REQUIRE(pool->size_class == tag_class(map_tag(unit)));
+    REQUIRE(pool->size_class == tag_class(map_tag(unit)) ||
+            (pool->is_watched && tag_is_watched(map_tag(unit))));
     size_t free_count = 0;
     for (size_t word = 0; word * WORD_BITS < size_classes[pool->size_class].blocks; word++) {
         REQUIRE(word >= pool->first_word || !pool->free_bits[word]);
@@ -96,6 +100,7 @@ static void check_unit(struct tally *tally, uintptr_t unit) {
     }
     tally->mapped += UNIT_SIZE;
     tally->resident += resident;
+    tally->lent += tag == TAG_OWNED ? resident : 0;
     if (tag_class(tag)) {
         check_pool(tally, unit);
     }
@@ -118,8 +123,13 @@ void heap_check(void) {
             check_unit(&tally, leaf << LEAF_SHIFT | unit << UNIT_SHIFT);
         }
     }
+    // Regions map their own memory.
+    REQUIRE(units_bytes_in_use >= tally.lent);
+    tally.mapped += units_bytes_in_use - tally.lent;
+    tally.resident += units_bytes_in_use - tally.lent;
     REQUIRE(tally.mapped == footprint.mapped);
-    REQUIRE(tally.resident - tally.internal + footprint.metadata == footprint.resident);
+    REQUIRE(tally.resident - tally.internal + footprint.metadata + starter_charged() ==
+            footprint.resident);
     REQUIRE(tally.idle[IDLE_IN_POOLS] == footprint.idle[IDLE_IN_POOLS]);
     REQUIRE(tally.idle[IDLE_IN_SPANS] == footprint.idle[IDLE_IN_SPANS]);
     for (size_t shard = 0; shard < SHARD_LIMIT; shard++) {

@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 bnd_stats stats_now(void) {
@@ -31,6 +32,12 @@ size_t resident_bytes(const void *start, size_t size) {
         resident += mincore((void *)at, page, &state) == 0 && state & 1 ? page : 0;
     }
     return resident;
+}
+
+size_t thread_count(void) {
+    struct stat tasks;
+    REQUIRE(stat("/proc/self/task", &tasks) == 0);
+    return tasks.st_nlink - 2;
 }
 
 void **blocks_make(size_t count, size_t size) {

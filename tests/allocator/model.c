@@ -160,7 +160,7 @@ static int by_address(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
-static void check_table(void) {
+size_t model_check(void) {
     qsort(slots, SLOTS, sizeof *slots, by_address);
     size_t in_use = 0;
     for (const struct slot *slot = slots; slot < slots + SLOTS; slot++) {
@@ -170,10 +170,34 @@ static void check_table(void) {
             in_use += slot->size;
         }
     }
+    heap_check();
+    return in_use;
+}
+
+static void check_table(void) {
+    size_t in_use = model_check();
     bnd_stats stats;
     bnd_stats_get(&stats);
     REQUIRE(stats.in_use == in_use);
-    heap_check();
+}
+
+void model_act(struct model_plan plan) {
+    actor_run(&(struct actor){.plan = &plan, .random = plan.seed});
+}
+
+void model_touch(void) {
+    for (struct slot *slot = slots; slot < slots + SLOTS; slot++) {
+        if (slot->block) {
+            slot->stride = STRIDE;
+            slot_mark(slot);
+        }
+    }
+}
+
+void model_empty(void) {
+    for (size_t index = 0; index < SLOTS; index++) {
+        slot_free(&slots[index]);
+    }
 }
 
 size_t model_run(struct model_plan plan) {
@@ -192,9 +216,7 @@ size_t model_run(struct model_plan plan) {
         }
         check_table();
     }
-    for (size_t index = 0; index < SLOTS; index++) {
-        slot_free(&slots[index]);
-    }
+    model_empty();
     bnd_trim();
     check_table();
     size_t failures = 0;

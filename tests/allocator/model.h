@@ -16,3 +16,13 @@ struct model_plan {
 
 // Aborts at the first disagreement. Returns how many allocations failed.
 size_t model_run(struct model_plan plan);
+
+// Its parts, for a program that has other threads and blocks of its own.
+
+// One thread's round, from the plan's seed. Also for the child of a fork.
+void model_act(struct model_plan plan);
+// These need the other threads stopped. The first returns the bytes of the table's blocks.
+size_t model_check(void);
+// Makes every page of them resident.
+void model_touch(void);
+void model_empty(void);

@@ -371,7 +371,7 @@ static void model_operate(struct model *model) {
     }
 }
 
-const char *model_run(struct model_options options) {
+const char *graph_model_run(struct model_options options) {
     BND_GUARD();
     struct model model = {options, options.seed,
                           bnd_calloc(options.population + 1, sizeof(struct twin)),
@@ -397,7 +397,7 @@ const char *model_run(struct model_options options) {
 }
 
 static void *model_thread(void *options) {
-    return (void *)model_run(*(struct model_options *)options);
+    return (void *)graph_model_run(*(struct model_options *)options);
 }
 
 static Plain *tree_new(int depth) {
@@ -408,7 +408,7 @@ static Plain *tree_new(int depth) {
     return plain;
 }
 
-const char *model_run_threads(struct model_options options, size_t thread_count) {
+const char *graph_model_run_threads(struct model_options options, size_t thread_count) {
     bnd_option_set("markers", "3");
     Plain *ballast = tree_new(14);
     bnd_external_bytes_set(ballast, (size_t)64 << 20);

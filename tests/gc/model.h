@@ -14,6 +14,6 @@ struct model_options {
 };
 
 // Returns NULL, or what first went wrong. Several threads may each run one.
-const char *model_run(struct model_options options);
+const char *graph_model_run(struct model_options options);
 // Runs one on each of several threads, beside a heap big enough for parallel marking.
-const char *model_run_threads(struct model_options options, size_t thread_count);
+const char *graph_model_run_threads(struct model_options options, size_t thread_count);

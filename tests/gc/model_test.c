@@ -5,7 +5,7 @@
 
 static void models_pass(struct model_options options, uint64_t seeds) {
     for (options.seed = 1; options.seed <= seeds; options.seed++) {
-        const char *failure = model_run(options);
+        const char *failure = graph_model_run(options);
         cr_assert(!failure, "seed %lu: %s", options.seed, failure);
     }
     cr_assert(bnd_shutdown(stderr, BND_TEXT) == 0);
@@ -26,13 +26,13 @@ Test(model, agrees_in_verify_mode) {
 
 Test(model, agrees_with_threads_and_parallel_marking) {
     const char *failure =
-        model_run_threads((struct model_options){1, 15000, 200, .steps = true}, 2);
+        graph_model_run_threads((struct model_options){1, 15000, 200, .steps = true}, 2);
     cr_assert(!failure, "%s", failure);
 }
 
 Test(model, fails_without_the_barrier) {
     const char *failure =
-        model_run((struct model_options){1, 200000, 100, true, .skips_barrier = true});
+        graph_model_run((struct model_options){1, 200000, 100, true, .skips_barrier = true});
     cr_assert_str_eq(failure, "a referenced object died");
 }
 

@@ -8,11 +8,26 @@ soak: | $(DEPS_FIRST)
 		echo "$$goal"; $(MAKE) $$goal || failed="$$failed $$goal"; \
 	done; [ -z "$$failed" ] || { echo "failed:$$failed"; exit 1; }
 
+SOAK_DIR := $(BUILD)/tests/soak
+
+# Everything at once, for SOAK_SECONDS. `make test` has a short run.
+SOAKS += soak-mixed
+SOAK_SECONDS ?= 600
+$(call suite,mixed,tests/soak/mixed_test.c)
+TEST_NEEDS += $(SOAK_DIR)/mixed
+$(SOAK_DIR)/mixed: $(call objects,$(wildcard tests/soak/mixed/*.c) tests/allocator/model.c \
+		tests/gc/model.c) $(OPEN_PRODUCT)
+	@mkdir -p $(@D)
+	$(CC) $(LDFLAGS) $^ -o $@
+
+.PHONY: soak-mixed
+soak-mixed: $(SOAK_DIR)/mixed
+	cd $(SOAK_DIR) && ./mixed $(SOAK_SECONDS) $(SEED)
+
 # Software that we did not write. FILTER picks tests, as in `make soak-programs FILTER='python/*'`.
 SOAKS += soak-programs
 SOAK_PACKAGES += libpython3.11-testsuite stress-ng postgresql-15 openssh-client libwrap0 man-db \
-	manpages-dev nodejs default-jdk-headless rustc chromium iproute2
-SOAK_DIR := $(BUILD)/tests/soak
+	manpages-dev nodejs default-jdk-headless rustc chromium iproute2 procps
 TEST_NEEDS += $(SOAK_DIR)/programs
 $(SOAK_DIR)/programs: $(call objects,$(wildcard tests/soak/programs/*.c tests/support/*.c) \
 		tests/shim/subject.c)

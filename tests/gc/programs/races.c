@@ -90,7 +90,7 @@ static void office_run(void) {
 int main(int argc, char **argv) {
     uint64_t seed = argc > 1 ? strtoull(argv[1], NULL, 10) : 1;
     const char *failure =
-        model_run_threads((struct model_options){seed, 15000, 150, .steps = true}, THREADS);
+        graph_model_run_threads((struct model_options){seed, 15000, 150, .steps = true}, THREADS);
     check(!failure, failure);
     office_run();
     return (int)bnd_shutdown(stderr, BND_TEXT);
