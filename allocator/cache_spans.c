@@ -10,6 +10,7 @@
 #define CAPACITY_HEAP_DIVISOR 8
 // At this rate a trip to the span heap for each block would take a tenth of the thread's time.
 #define HOT_ALLOCATIONS_PER_MS 500
+#define CLOCK_STEP_MS 4
 // Slack adds up in a big heap, and buys nothing at a low rate.
 #define SMALL_HEAP (64 * MIB)
 enum { SLACK_SHIFT_HOT_SMALL_HEAP = 2, SLACK_SHIFT_HOT = 3, SLACK_SHIFT_USUAL = 5 };
@@ -48,7 +49,9 @@ static void note_empty(struct cache *cache, size_t size) {
 static void tick(struct cache *cache) {
     struct span_cache *spans = &cache->spans;
     cache_upkeep(cache);
-    uint64_t elapsed = cache->tick_time - spans->rate_time;
+    // However long the thread then waited for a processor, it allocated within one step of the
+    // clock.
+    uint64_t elapsed = min_size(cache->tick_time - spans->rate_time, CLOCK_STEP_MS);
     if (elapsed) {
         // It takes a clear drop to cool down, since a cool cache is slower.
         spans->is_hot =

@@ -2,6 +2,7 @@
 // touch. How it used earlier blocks of a size is the best guess at how it will use the next.
 #include "clear.h"
 
+#include "footprint.h"
 #include "os.h"
 
 #include <string.h>
@@ -13,6 +14,10 @@
 #define DENSITY_SCALE 1024U
 // About the cost of clearing a page over that of faulting it in and releasing it.
 #define SPARSE_BELOW (DENSITY_SCALE / 20)
+// A heap that stays below this size is in the processor's caches, and a block of it is cheaper to
+// clear than to fault a page or two of.
+#define WARM_HEAP_MAX (10 * MIB)
+#define WARM_BLOCK_MAX MIB
 #define FULL_FROM (DENSITY_SCALE / 8 * 7)
 // Looking at an untouched page costs a fault too, so looks get rarer, up to one block in this many.
 #define LOOK_INTERVAL_MAX 64U
@@ -38,7 +43,8 @@ enum span_fill clear_expected_fill(size_t size) {
         return relaxed_load(&last_seen_was_sparse) ? FILL_SPARSE : FILL_USUAL;
     }
     unsigned density = relaxed_load(&usage->density);
-    if (density < SPARSE_BELOW) {
+    bool is_warm = size < WARM_BLOCK_MAX && relaxed_load(&footprint.peak) < WARM_HEAP_MAX;
+    if (density < SPARSE_BELOW && !is_warm) {
         return FILL_SPARSE;
     }
     return density >= FULL_FROM ? FILL_DENSE : FILL_USUAL;

@@ -16,6 +16,8 @@
 #define STAY_EIGHTHS 5
 // From this size on, a block that grows by small steps is given room for more of them.
 #define HEADROOM_MIN KIB
+// So is a smaller one that only creeps into the next class.
+#define CREEPING_MIN 128
 
 size_t heap_trim(void) {
     struct cache *cache = cache_own();
@@ -300,7 +302,7 @@ static NOINLINE void *move_small(void *block, size_t old_size, size_t size) {
     if (size <= old_size) {
         return move_to_smaller(block, size);
     }
-    void *moved = old_size < HEADROOM_MIN
+    void *moved = old_size < (size - old_size <= MIN_ALIGNMENT ? CREEPING_MIN : HEADROOM_MIN)
                       ? heap_malloc_inline(size)
                       : allocate_growing(size, max_size(size, old_size + old_size / 4));
     return move_block(moved, block, old_size);
