@@ -120,3 +120,15 @@ Test(bench_driver, runs_each_kind_of_workload_and_judges_it) {
         cr_expect_not_null(strstr(result.out, parts[i]), "no '%s' in\n%s", parts[i], result.out);
     }
 }
+
+Test(bench_driver, gives_a_row_to_each_figure_of_the_calls_and_of_scale) {
+    struct shell_result result = shell(DRIVER " --runs 1 --rivals jemalloc calls scale"
+                                              " ops=99 blocks=99 heap=4M threads=12");
+    cr_assert_eq(result.status, 0, "%s", result.err);
+    const char *parts[] = {"| malloc_usable_size, 100 B ", "| trim again, big heap ",
+                           "| one free, slowest ", "| most-threads: ns to free, in full "};
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
+        cr_expect_not_null(strstr(result.out, parts[i]), "no '%s' in\n%s", parts[i], result.out);
+    }
+    cr_expect_null(strstr(result.out, "nan"), "%s", result.out);
+}

@@ -1,7 +1,8 @@
-PACKAGES += heaptrack libjemalloc2
+PACKAGES += heaptrack libjemalloc2 libjemalloc-dev
 
 BENCH_PROFILE := tools/bench/profile
-BENCH_PROFILE_PROGRAMS := $(addprefix $(BUILD)/bench/,profile profiled-workload profile-accuracy)
+BENCH_PROFILE_PROGRAMS := $(addprefix $(BUILD)/bench/,profile profiled-workload profile-accuracy \
+	profile-branches)
 BENCH_PROGRAMS += $(BENCH_PROFILE_PROGRAMS)
 BENCHMARKS += bench-profile
 
@@ -16,10 +17,11 @@ $(BUILD)/bench/profiled-workload: private LOCAL_LIBS := -Wl,--wrap=execvp
 $(BUILD)/bench/profile-accuracy: $(call objects,$(BENCH_PROFILE)/accuracy.c) $(BUILD)/libbinned.so
 $(BUILD)/bench/profile-accuracy: private LOCAL_LIBS := -L$(BUILD) -lbinned -lm \
 	-Wl,-rpath,'$$ORIGIN/..'
+$(BUILD)/bench/profile-branches: $(call objects,$(BENCH_PROFILE)/branches.c)
 $(BENCH_PROFILE_PROGRAMS):
 	@mkdir -p $(@D)
 	$(CXX) $(LDFLAGS) $(filter %.o,$^) $(LOCAL_LIBS) -o $@
 
-bench-profile: $(BENCH_PROFILE_PROGRAMS) $(COMPARISON_NEEDS) $(EMPTY_LIBRARY)
+bench-profile: all $(BENCH_PROFILE_PROGRAMS) $(COMPARISON_NEEDS) $(EMPTY_LIBRARY)
 	@$(BUILD)/bench/profile-accuracy
 	@$(BUILD)/bench/profile $(ARGS)

@@ -1,4 +1,5 @@
-// What profiling costs real programs, beside jemalloc's profiler and heaptrack.
+// What profiling costs real programs, beside jemalloc's profiler and heaptrack; and what a report
+// costs, beside jeprof.
 #include "tools/common/support.h"
 #include "tools/compare/summary.h"
 
@@ -16,7 +17,7 @@
 #define SPEEDUP_OVER_HEAPTRACK_TARGET 2.0
 
 static const char usage[] =
-    "Usage: make bench-profile ARGS='[--runs N] [--only sampling|exact] [WORKLOAD...]'\n";
+    "Usage: make bench-profile ARGS='[--runs N] [--only sampling|exact|reports] [WORKLOAD...]'\n";
 
 struct plan {
     const char *const *workloads;
@@ -132,6 +133,40 @@ static void exact_compare(const struct plan *plan) {
            SPEEDUP_OVER_HEAPTRACK_TARGET, verdict(mean >= SPEEDUP_OVER_HEAPTRACK_TARGET));
 }
 
+static double command_seconds(const char *const *arguments, size_t runs) {
+    struct allocator glibc = variant("glibc", "glibc", NULL);
+    struct result *result = comparison_run(&(struct comparison){.arguments = arguments,
+                                                                .allocators = &glibc,
+                                                                .allocator_count = 1,
+                                                                .runs = runs,
+                                                                .skip_live = true,
+                                                                .label = arguments[0]});
+    if (!result) {
+        exit(EXIT_FAILURE);
+    }
+    double taken = seconds(result);
+    results_free(result, 1);
+    return taken;
+}
+
+static void reports_compare(const struct plan *plan) {
+    static const char binned[] = BENCH_DIR "/../binned", program[] = BENCH_DIR "/profile-branches";
+    static const char *const depths[] = {"8", "14"};
+    size_t runs = plan->runs ? plan->runs : 3;
+    printf("\n%-16s%10s%10s%12s\n", "report, stacks", "text ms", "page ms", "jeprof ms");
+    for (size_t index = 0; index < COUNT_OF(depths); index++) {
+        command_seconds(
+            ENVIRONMENT(binned, "profile", "--exact", "-o", "stacks", "--", program, depths[index]),
+            1);
+        printf("2^%-14s%10.0f%10.0f%12.0f\n", depths[index],
+               1e3 * command_seconds(ENVIRONMENT(binned, "report", "stacks"), runs),
+               1e3 * command_seconds(
+                         ENVIRONMENT(binned, "report", "--html", "stacks.html", "stacks"), runs),
+               1e3 * command_seconds(ENVIRONMENT("jeprof", "--text", "--lines", program, "stacks"),
+                                     runs));
+    }
+}
+
 int main(int argc, char **argv) {
     static const char *const programs[] = {"python", "python-malloc", "lua", "sqlite", "compile"};
     static const struct option options[] = {
@@ -139,7 +174,8 @@ int main(int argc, char **argv) {
     struct plan plan = {programs, COUNT_OF(programs), 0};
     const char *only = NULL;
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
-        if (option == 'o' && (!strcmp(optarg, "sampling") || !strcmp(optarg, "exact"))) {
+        if (option == 'o' && (!strcmp(optarg, "sampling") || !strcmp(optarg, "exact") ||
+                              !strcmp(optarg, "reports"))) {
             only = optarg;
         } else if (option != 'n' || !(plan.runs = strtoul(optarg, NULL, 10))) {
             fputs(usage, stderr);
@@ -161,6 +197,9 @@ int main(int argc, char **argv) {
     }
     if (!only || !strcmp(only, "exact")) {
         exact_compare(&plan);
+    }
+    if (!only || !strcmp(only, "reports")) {
+        reports_compare(&plan);
     }
     return EXIT_SUCCESS;
 }

@@ -12,9 +12,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-// Both in BENCH_DIR, where the workloads run.
+// In BENCH_DIR, where the workloads run.
 #define WORKLOAD_PROGRAM "./workload"
-#define WORKLOAD_OUTPUT "output.txt"
+
+// Names a file in memory, which takes what the latest run printed.
+static const char *workload_output;
 
 // The program, the workload, --varied, stop=1 and the final NULL.
 enum { MOST_ARGUMENTS = MOST_WORDS + 5 };
@@ -53,7 +55,7 @@ static char *load_command(const char *const *arguments) {
 // The requests depend on the parameters alone, so any one run's count holds for all.
 static void waste_read(struct row *row, const struct result *results, size_t count) {
     size_t live, records;
-    FILE *file = fopen(WORKLOAD_OUTPUT, "r");
+    FILE *file = fopen(workload_output, "r");
     if (!file || fscanf(file, WASTE_REPORT, &live, &records) != 2) {
         errx(EXIT_FAILURE, "%s did not report its live bytes", row->name);
     }
@@ -77,7 +79,7 @@ static struct result *workload_compare(const struct plan *plan, const struct wor
         .runs = runs,
         .skip_live = true,
         .output = workload->group == GROUP_WASTE || group_has_figures(workload->group)
-                      ? WORKLOAD_OUTPUT
+                      ? workload_output
                       : NULL,
         .load = load,
         .ready = workload->ready,
@@ -113,9 +115,9 @@ static bool workload_measure(const struct plan *plan, const struct workload *wor
 // Adds one run's figures to a column of the workload's rows, which start at `first`.
 static void figures_read(const struct workload *workload, struct table *table, size_t first,
                          struct summary column[MOST_ROWS]) {
-    FILE *file = fopen(WORKLOAD_OUTPUT, "r");
+    FILE *file = fopen(workload_output, "r");
     if (!file) {
-        err(EXIT_FAILURE, WORKLOAD_OUTPUT);
+        err(EXIT_FAILURE, "%s", workload_output);
     }
     double value;
     char name[FIGURE_NAME_SIZE];
@@ -187,7 +189,7 @@ static void heading_print(const struct plan *plan) {
     puts(".");
 }
 
-static void coverage_print(const struct table tables[GROUP_COUNT]) {
+static void verdicts_print(const struct table tables[GROUP_COUNT]) {
     size_t measured = 0, total = 0;
     for (enum group group = 0; group < GROUP_COUNT; group++) {
         measured += group_has_figures(group) ? 0 : tables[group].row_count;
@@ -195,7 +197,10 @@ static void coverage_print(const struct table tables[GROUP_COUNT]) {
     for (const struct workload *workload = workloads; workload->name; workload++) {
         total += !group_has_figures(workload->group);
     }
-    printf("\n## Targets\n\nOver %zu of the %zu workloads.\n\n", measured, total);
+    if (measured) {
+        printf("\n## Targets\n\nOver %zu of the %zu workloads.\n\n", measured, total);
+        targets_print(stdout, tables);
+    }
 }
 
 int main(int argc, char **argv) {
@@ -209,13 +214,13 @@ int main(int argc, char **argv) {
         err(EXIT_FAILURE, "%s", BENCH_DIR);
     }
 
+    workload_output = text_format("/proc/%d/fd/%d", (int)getpid(), memory_file_new());
     heading_print(&plan);
     size_t failures = 0;
     for (enum group group = 0; group < GROUP_COUNT; group++) {
         failures += group_measure(&plan, group, &tables[group]);
     }
-    coverage_print(tables);
-    targets_print(stdout, tables);
+    verdicts_print(tables);
     if (failures) {
         errx(EXIT_FAILURE, "%zu of the workloads failed, and no figure counts them", failures);
     }

@@ -1,9 +1,8 @@
-// Scale: the cost of each operation, and the memory beyond the blocks, at a tenth and in full.
+// Scale: the cost of each operation, and the memory beyond the requests, at a tenth and in full.
 #include "figures.h"
 
 #include "worker.h"
 
-#include <malloc.h>
 #include <stdatomic.h>
 
 #include <unistd.h>
@@ -12,7 +11,7 @@ struct stage {
     const char *size; // names the run in its figures
     pthread_barrier_t barrier;
     double start;
-    atomic_size_t usable;
+    atomic_size_t requested;
     size_t resident_before;
 };
 
@@ -38,14 +37,14 @@ static void phase_end(const struct worker *worker, size_t count, const char *nam
 
 static void overhead_print(const struct worker *worker, void **table) {
     struct stage *stage = worker->shared;
-    size_t usable = 0;
+    size_t requested = 0;
     for (size_t i = 0; i < worker->params->blocks; i++) {
-        usable += malloc_usable_size(table[i]);
+        requested += sizes_pick(worker->sizes, *(uint64_t *)table[i]); // see block_create
     }
-    stage->usable += usable;
+    stage->requested += requested;
     if (stage_meet(stage)) {
         double resident = (double)(anonymous_bytes() - stage->resident_before);
-        figure_print(100 * (resident / (double)stage->usable - 1), "%% beyond the blocks, %s",
+        figure_print(100 * (resident / (double)stage->requested - 1), "%% beyond the requests, %s",
                      stage->size);
     }
 }
