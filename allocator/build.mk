@@ -10,6 +10,9 @@ $(call flags,allocator/%,$(ALLOCATOR_FLAGS))
 LIBRARIES += binned
 ARCHIVES += binned
 $(BUILD)/libbinned.so.$(VERSION) $(BUILD)/obj/binned.o: $(ALLOCATOR_OBJECTS)
+# See profile/libunwind_aarch64.c.
+ALLOCATOR_LIBS := -static-libgcc
+$(BUILD)/libbinned.so.$(VERSION): private LOCAL_LIBS = $(ALLOCATOR_LIBS)
 # By this name the profiler tells Binned's frames from those of a program that links an archive.
 MARK_OWN_CODE := --rename-section .text=binned_text
 $(BUILD)/obj/binned.o:

@@ -1,6 +1,8 @@
 #include "libunwind.h"
 
+#if defined(__x86_64__)
 #include "store.h"
+#include "walk.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -8,18 +10,11 @@
 #include <sys/stat.h>
 #include <ucontext.h>
 #include <unistd.h>
-#include <unwind.h>
 
 // A static program cannot load it, and its linker would warn.
 #pragma weak dlopen
 #pragma weak dlsym
 #pragma weak dlerror
-
-#if defined(__x86_64__)
-#define MACHINE "x86_64"
-#else
-#define MACHINE "aarch64"
-#endif
 
 // The little that is needed of libunwind.so.8's interface, so that building needs no header.
 enum { UNW_CACHE_NONE = 0, UNW_ERROR = -1 };
@@ -38,8 +33,7 @@ enum { MARK_SP = 0, MARK_BP = 2, MARK_OTHER = 4 };
 
 static struct {
     int (*backtrace)(void **frames, int room);
-    __typeof__(_Unwind_Backtrace) *step_through; // NULL in some builds of it
-    __typeof__(_Unwind_GetIP) *address_of;
+    struct walker walker; // NULLs in some builds of it
     int (*init_local)(void *cursor, ucontext_t *registers);
     int (*get_proc_info)(void *cursor, void *info);
     int (*step)(void *cursor);
@@ -82,9 +76,9 @@ static ino_t pipe_behind(int descriptor) {
 }
 
 static bool library_prepare(void *library) {
-    void **space = dlsym(library, "_UL" MACHINE "_local_addr_space");
-    int (*set_caching)(void *, int) = dlsym(library, "_UL" MACHINE "_set_caching_policy");
-    struct unw_accessors *(*accessors)(void *) = dlsym(library, "_U" MACHINE "_get_accessors");
+    void **space = dlsym(library, "_ULx86_64_local_addr_space");
+    int (*set_caching)(void *, int) = dlsym(library, "_ULx86_64_set_caching_policy");
+    struct unw_accessors *(*accessors)(void *) = dlsym(library, "_Ux86_64_get_accessors");
     if (!space || !set_caching || !accessors) {
         return false;
     }
@@ -120,41 +114,26 @@ int libunwind_load(void) {
     if (!library_prepare(library)) {
         return ENOENT;
     }
-    unwind.step_through = dlsym(library, "_Unwind_Backtrace");
-    unwind.address_of = dlsym(library, "_Unwind_GetIP");
-    unwind.init_local = dlsym(library, "_UL" MACHINE "_init_local");
-    unwind.get_proc_info = dlsym(library, "_UL" MACHINE "_get_proc_info");
-    unwind.step = dlsym(library, "_UL" MACHINE "_step");
-    unwind.get_reg = dlsym(library, "_UL" MACHINE "_get_reg");
+    unwind.walker.step_through = dlsym(library, "_Unwind_Backtrace");
+    unwind.walker.address_of = dlsym(library, "_Unwind_GetIP");
+    unwind.init_local = dlsym(library, "_ULx86_64_init_local");
+    unwind.get_proc_info = dlsym(library, "_ULx86_64_get_proc_info");
+    unwind.step = dlsym(library, "_ULx86_64_step");
+    unwind.get_reg = dlsym(library, "_ULx86_64_get_reg");
     unwind.backtrace = dlsym(library, "unw_backtrace");
     bool is_whole = unwind.backtrace && unwind.init_local && unwind.get_proc_info && unwind.step &&
                     unwind.get_reg;
     return is_whole ? 0 : ENOENT;
 }
 
-struct frame_list {
-    uintptr_t *next;
-    const uintptr_t *end;
-};
-
-static _Unwind_Reason_Code frame_add(struct _Unwind_Context *frame, void *context) {
-    struct frame_list *list = context;
-    *list->next = unwind.address_of(frame);
-    list->next += *list->next != 0;
-    return list->next < list->end ? _URC_NO_REASON : _URC_END_OF_STACK;
-}
-
 size_t libunwind_backtrace(uintptr_t *frames, size_t room, bool afresh) {
-    if (!afresh || !unwind.step_through) {
+    if (!afresh || !unwind.walker.step_through) {
         int depth = unwind.backtrace((void **)frames, (int)room);
         return depth > 0 ? (size_t)depth : 0;
     }
-    struct frame_list list = {frames, frames + room};
-    unwind.step_through(frame_add, &list);
-    return (size_t)(list.next - frames);
+    return walk_frames(unwind.walker, frames, room);
 }
 
-#if defined(__x86_64__)
 bool libunwind_can_teach(void) {
     return relaxed_load(&unwind.reads_through_us);
 }
@@ -195,14 +174,5 @@ struct frame_rule libunwind_learn(uintptr_t address) {
     }
     return (struct frame_rule){mark == MARK_SP ? FRAME_FROM_SP : FRAME_FROM_BP, end,
                                bp_saved / sizeof sp};
-}
-#else
-bool libunwind_can_teach(void) {
-    return false;
-}
-
-struct frame_rule libunwind_learn(uintptr_t address) {
-    (void)address;
-    return (struct frame_rule){.kind = FRAME_UNUSUAL};
 }
 #endif

@@ -9,8 +9,7 @@
 #define MAKE \
     "make -s -C " SOURCE_DIR " BUILD=" BUILD_DIR " --assume-old=all --assume-old=libraries "
 #define INSTALL MAKE "install "
-#define CMAKE \
-    "cmake -S " SOURCE_DIR "/tests/package/cmake -B user '-DCMAKE_C_COMPILER=" C_COMPILER "' "
+#define CMAKE "CC='" C_COMPILER "' cmake -S " SOURCE_DIR "/tests/package/cmake -B user "
 
 // Compiled from source, so that the installed headers are the ones in use.
 static void build_with_pkg_config(const char *environment, const char *query, const char *flags) {
@@ -62,7 +61,7 @@ Test(install, destdir_stages_a_package) {
     build_with_pkg_config("PKG_CONFIG_LIBDIR=$PWD/prefix/lib/pkgconfig", "binned-malloc", "");
     must("LD_LIBRARY_PATH=prefix/lib ./user linked malloc");
     struct shell_result compared =
-        shell("prefix/bin/binned compare --runs 1 --only binned -- true");
+        shell("prefix/bin/binned compare --runs 1 --only binned -- prefix/bin/binned --version");
     cr_assert(!compared.status && !strstr(compared.err, "cannot find"), "%s", compared.err);
 }
 
