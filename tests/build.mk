@@ -3,6 +3,8 @@ PACKAGES += libcriterion-dev
 # Tests find what was built, and the sources, wherever they are run from.
 $(call flags,tests/%,-DBUILD_DIR='"$(abspath $(BUILD))"' -DSOURCE_DIR='"$(CURDIR)"')
 
+$(call flags,tests/%,-DC_COMPILER='"$(CC)"' -DCXX_COMPILER='"$(CXX)"')
+
 # $(call suite,NAME,SOURCES[,VARIANT]) builds $(BUILD)/tests/NAME and has `make test` run it.
 # Further objects and archives are its prerequisites; further libraries go in LOCAL_LIBS.
 define suite_rules

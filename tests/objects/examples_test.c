@@ -5,7 +5,7 @@
 #include <glob.h>
 
 #define ENVIRONMENT "export PKG_CONFIG_LIBDIR=$PWD/lib/pkgconfig LD_LIBRARY_PATH=$PWD/lib; "
-#define COMPILE "cc -O1 -Wall -Wextra -Werror "
+#define COMPILE C_COMPILER " -O1 -Wall -Wextra -Werror "
 
 static const char *succeeded(struct shell_result result) {
     cr_assert(result.status == 0, "status %d:\n%s%s", result.status, result.out, result.err);

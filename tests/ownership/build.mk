@@ -17,5 +17,4 @@ $(BUILD)/tests/ownership-misuse: $(call objects,tests/ownership/programs/misuse.
 	@mkdir -p $(@D)
 	$(CC) $(LDFLAGS) $^ -o $@
 
-$(call flags,tests/ownership/%,-DC_COMPILER='"$(CC)"')
 TEST_NEEDS += $(addprefix $(BUILD)/tests/ownership-,races races-as-user misuse)

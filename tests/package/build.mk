@@ -1,7 +1,6 @@
 SOAKS += soak-packages
 SOAK_PACKAGES += $(PACKAGING_PACKAGES) lintian man-db
 
-$(call flags,tests/package/%,-DC_COMPILER='"$(CC)"')
 TEST_NEEDS += $(BUILD)/tests/packages
 $(BUILD)/tests/packages: $(call objects,$(wildcard tests/package/*.c tests/support/*.c) \
 		tests/shim/subject.c)

@@ -6,7 +6,6 @@ $(call flags,tests/shim/probe/%,$(SUBJECT_FLAGS))
 $(call flags,tests/shim/fixtures/%,$(SUBJECT_FLAGS))
 $(call flags,tests/shim/programs/%,$(SUBJECT_FLAGS))
 $(call flags,tests/shim/programs/%.cpp,-fsized-deallocation)
-$(call flags,tests/shim/%,-DC_COMPILER='"$(CC)"' -DCXX_COMPILER='"$(CXX)"')
 
 $(call suite,drop-in,$(wildcard tests/shim/*.c))
 $(BUILD)/tests/drop-in: $(BUILD)/libbinned.a
