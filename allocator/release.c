@@ -16,6 +16,8 @@
 #define SHEDDING_MIN (8 * MIB)
 // A swing that was seen in part is likely bigger, and each lesson costs faults.
 #define LEARNING_FACTOR 4
+// A heap that has fallen to this share of its size is all but empty.
+#define EMPTIED_DIVISOR 24
 // Blocks freed in random order leave single pages idle, a system call each, when soon the whole
 // pool may be free. So pools may then keep this many times the memory in use.
 #define SCATTERED_FACTOR 6
@@ -35,6 +37,7 @@ static struct {
     _Alignas(CACHE_LINE) _Atomic uint64_t epoch;
     _Atomic size_t scatter; // votes, up to SCATTER_MAX, of the last frees that left pages idle
     _Atomic size_t learned; // the allowance that refaults have earned
+    _Atomic size_t proven;  // the refaults themselves
     _Atomic size_t lately_released;    // and not yet wanted back
     _Atomic size_t charged_seen;       // footprint.charged when that was last settled
     _Atomic size_t lowest[IDLE_KINDS]; // the least idle memory in this epoch
@@ -60,11 +63,16 @@ static void learn_from_refaults(void) {
         relaxed_store(&policy.charged_seen, charged);
         relaxed_store(&policy.lately_released, lately - wanted_back);
         owner_add(&policy.learned, LEARNING_FACTOR * wanted_back);
+        owner_add(&policy.proven, wanted_back);
     }
 }
 
-static bool is_shedding(void) {
-    return relaxed_load(&policy.lately_released) > relaxed_load(&policy.learned) + SHEDDING_MIN;
+// A fall to almost nothing, and far deeper than any that was undone, is likely the end of the work.
+static size_t earned(void) {
+    size_t fall = footprint_idle() + relaxed_load(&policy.lately_released);
+    bool is_over = footprint_used() < fall / EMPTIED_DIVISOR &&
+                   fall > 2 * relaxed_load(&policy.proven) + SHEDDING_MIN + ALLOWANCE_BASE;
+    return is_over ? 0 : relaxed_load(&policy.learned);
 }
 
 static bool pools_may_defer(void) {
@@ -89,8 +97,10 @@ static size_t allowance(void) {
         break;
     }
     // A program that is shedding a heap may be about to stop calling.
-    return kept + (is_shedding() ? 0 : ALLOWANCE_BASE) + footprint_used() / ALLOWANCE_DIVISOR +
-           relaxed_load(&policy.learned);
+    size_t lesson = earned();
+    bool is_shedding = relaxed_load(&policy.lately_released) > lesson + SHEDDING_MIN;
+    return kept + (is_shedding ? 0 : ALLOWANCE_BASE) + footprint_used() / ALLOWANCE_DIVISOR +
+           lesson;
 }
 
 void release_note_scattered(bool scattered) {
@@ -117,6 +127,7 @@ static void release_idle(size_t bytes, bool pools_by_instalments) {
     // What the kernel refuses must not be tried again on every call.
     if (released < bytes / 2) {
         owner_add(&policy.learned, 2 * (bytes - released));
+        owner_add(&policy.proven, 2 * (bytes - released));
     }
 }
 
@@ -134,7 +145,7 @@ bool release_step(size_t bytes) {
 }
 
 bool release_is_under_way(void) {
-    return relaxed_load(&policy.lately_released) > relaxed_load(&policy.learned);
+    return relaxed_load(&policy.lately_released) > earned();
 }
 
 static size_t forget(size_t bytes, size_t epochs) {
@@ -184,6 +195,7 @@ static void decay_run(uint64_t before, uint64_t now) {
         }
     }
     relaxed_store(&policy.learned, learned);
+    relaxed_store(&policy.proven, min_size(relaxed_load(&policy.proven), learned));
 }
 
 static void decay_try(uint64_t now) {
@@ -250,6 +262,7 @@ struct release_news release_tend(void) {
 
 void release_forget(void) {
     relaxed_store(&policy.learned, 0);
+    relaxed_store(&policy.proven, 0);
     relaxed_store(&policy.lately_released, 0);
 }
 

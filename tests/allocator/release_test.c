@@ -38,6 +38,15 @@ Test(release, a_burst_goes_back_without_another_call) {
     heap_check();
 }
 
+Test(release, a_small_swing_does_not_earn_a_big_burst_its_stay) {
+    size_t before = kernel_bytes("Anonymous");
+    void **base = blocks_make(90, MIB);
+    blocks_free(blocks_make(44, MIB), 44, 0);
+    blocks_free(blocks_make(44, MIB), 44, 0);
+    blocks_free(base, 90, 0);
+    cr_assert_lt(kernel_bytes("Anonymous"), before + 3 * MIB);
+}
+
 Test(release, a_scattered_burst_goes_back_too) {
     enum { COPRIME_STEP = 7919 };
     size_t before = kernel_bytes("Anonymous");
