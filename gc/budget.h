@@ -24,11 +24,19 @@ static inline uint64_t budget_left(const struct budget *budget) {
     return budget->deadline > now ? budget->deadline - now : 0;
 }
 
+// How many ticks there are until the next look at the clock; at least one.
+static inline unsigned budget_free_ticks(const struct budget *budget) {
+    if (!budget->deadline) {
+        return UINT32_MAX;
+    }
+    return budget->stride > budget->ticks ? budget->stride - budget->ticks : 1;
+}
+
 // The same as budget_is_spent, for pieces of work that may cost less than a look at the clock, or
 // much more. It looks less often only while the pieces prove to be quick.
-static inline bool budget_tick(struct budget *budget) {
-    enum { QUICK = 2 * MICROSECOND, LONGEST_STRIDE = 32 };
-    if (!budget->deadline || ++budget->ticks < budget->stride) {
+static inline bool budget_tick_many(struct budget *budget, unsigned ticks) {
+    enum { QUICK = 2 * MICROSECOND, LONGEST_STRIDE = 64 };
+    if (!budget->deadline || (budget->ticks += ticks) < budget->stride) {
         return false;
     }
     uint64_t now = clock_now();
@@ -37,4 +45,8 @@ static inline bool budget_tick(struct budget *budget) {
     budget->ticks = 0;
     budget->last_look = now;
     return now >= budget->deadline;
+}
+
+static inline bool budget_tick(struct budget *budget) {
+    return budget_tick_many(budget, 1);
 }

@@ -8,6 +8,7 @@
 #include "gc/sweep.h"
 #include "gc/verify.h"
 #include "objects/barrier.h"
+#include "objects/pocket.h"
 
 struct cycle cycle = {.phase = BND_PHASE_IDLE};
 
@@ -23,13 +24,20 @@ bool cycle_visit_chunks(struct budget *budget, void (*visit)(struct chunk *chunk
     return true;
 }
 
+static void chunk_clear(struct chunk *chunk) {
+    chunk_prepare(chunk);
+    if (chunk->used_in == (uint8_t)(heap.cycle - 1)) {
+        pockets_learn(chunk);
+    }
+}
+
 static bool clear_step(struct budget *budget) {
     while (log_free_discarded()) {
         if (budget_tick(budget)) {
             return false;
         }
     }
-    return cycle_visit_chunks(budget, chunk_prepare);
+    return cycle_visit_chunks(budget, chunk_clear);
 }
 
 static bool unlink_step(struct budget *budget) {

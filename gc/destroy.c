@@ -11,22 +11,56 @@ static struct {
     struct progress progress; // of the round of asking them again
 } waiting;
 
-// Visits the dead objects with BITMAP_FINISH, in the chunks that have this duty. `visit` returns
-// false if it ran out of time, and must be called again.
-static ALWAYS_INLINE bool dead_visit(struct budget *budget, enum duty duty,
-                                     bool (*visit)(bnd_object *object, struct spot spot)) {
+// What a pass carries from one object to the next, which is usually just like it.
+struct pass {
+    struct chunk *chunk;
+    uint64_t *finish_bits; // the present word of BITMAP_FINISH
+    uint64_t header;       // of the last usual object, before the pass changed it; or 0
+    const struct type *type;
+    plain_hook *hook; // the first of its hooks for this pass, or NULL
+};
+
+// Returns false if it ran out of time, and must be called again.
+typedef bool dead_visitor(bnd_object *object, unsigned bit, struct pass *pass);
+
+// Visits some dead objects of one word. Returns false if the budget ran out.
+static ALWAYS_INLINE bool word_visit(struct budget *budget, struct pass *pass, size_t word,
+                                     uint64_t bits, dead_visitor *visit) {
+    char *base = (char *)chunk_object(pass->chunk, word, 0);
+    size_t slot_size = pass->chunk->slot_size;
+    pass->finish_bits = &chunk_bitmap(pass->chunk, BITMAP_FINISH)[word];
+    while (bits) {
+        // The next few slots, which are all that may go by without a look at the clock.
+        unsigned end =
+            (unsigned)size_min(bits_lowest(bits) + (size_t)budget_free_ticks(budget), WORD_BITS);
+        uint64_t batch = bits & UINT64_MAX >> (WORD_BITS - end);
+        unsigned ticks = (unsigned)bits_count(batch);
+        for (bits &= ~batch; batch; batch &= batch - 1) {
+            unsigned bit = bits_lowest(batch);
+            if (!visit((bnd_object *)(base + bit * slot_size), bit, pass)) {
+                cycle.progress.slot = word * WORD_BITS + bit;
+                return false;
+            }
+        }
+        if (budget_tick_many(budget, ticks)) {
+            cycle.progress.slot = word * WORD_BITS + end;
+            return false;
+        }
+    }
+    return true;
+}
+
+// Visits the dead objects with BITMAP_FINISH, in the chunks that have this duty.
+static ALWAYS_INLINE bool dead_visit(struct budget *budget, enum duty duty, dead_visitor *visit) {
     struct progress *at = &cycle.progress;
+    struct pass pass = {0};
     for (struct chunk *chunk; (chunk = chunk_next(SET_CONDEMNED, &at->chunk));) {
         for (size_t word = at->slot / WORD_BITS; chunk->duties & duty && word < chunk->word_count;
              at->slot = ++word * WORD_BITS) {
             uint64_t bits = chunk_unreached(chunk, word) & chunk_bitmap(chunk, BITMAP_FINISH)[word];
-            for (bits &= ~(bit_at(at->slot) - 1); bits; bits &= bits - 1) {
-                struct spot spot = {chunk, word, bits_lowest(bits)};
-                bool done = visit(chunk_object(chunk, word, spot.bit), spot);
-                if (!done || budget_tick(budget)) {
-                    at->slot = word * WORD_BITS + spot.bit + done;
-                    return false;
-                }
+            pass.chunk = chunk;
+            if (!word_visit(budget, &pass, word, bits & ~(bit_at(at->slot) - 1), visit)) {
+                return false;
             }
         }
         *at = (struct progress){.chunk = at->chunk + 1};
@@ -54,18 +88,45 @@ static inline const struct hooks *hooks_at(const struct type *type, size_t link,
     return hooks->construct && !(flags & FLAG_UNCONSTRUCTED) ? hooks : NULL;
 }
 
-static ALWAYS_INLINE bool object_begin(bnd_object *object, struct spot spot) {
-    (void)spot;
-    const struct type *type = type_of(object);
+static NEVER_INLINE void object_begin_unusual(bnd_object *object) {
     uint16_t flags = dead_flags_add(object, BND_BEGIN_DESTROYED);
-    if (flags & BND_BEGIN_DESTROYED || !(type->hooks & HOOK_BEGIN)) {
-        return true;
-    }
-    for (size_t link = type->chain_length; link--;) {
+    const struct type *type = type_of(object);
+    for (size_t link = type->chain_length; !(flags & BND_BEGIN_DESTROYED) && link--;) {
         const struct hooks *hooks = hooks_at(type, link, flags);
         if (hooks && hooks->begin_destroy) {
             hooks->begin_destroy(object);
         }
+    }
+}
+
+// Gives a usual object the flags and runs its hooks. Returns false, having done nothing, for one
+// that has any of the `unusual` flags, or that may have to wait.
+static ALWAYS_INLINE bool usual_call(bnd_object *object, struct pass *pass, enum call call,
+                                     uint16_t unusual, uint16_t flags) {
+    uint64_t header = load_relaxed((uint64_t *)object);
+    if (unlikely(header != pass->header)) {
+        if (object_has(object, unusual | FLAG_UNFINISHED | BND_DEFAULT_OBJECT) ||
+            (call == CALL_FINISH && type_of(object)->hooks & HOOK_READY)) {
+            return false;
+        }
+        pass->header = header;
+        pass->type = type_of(object);
+        pass->hook = pass->type->calls[call][0];
+    }
+    dead_flags_add(object, flags);
+    if (pass->hook) {
+        pass->hook(object);
+        for (plain_hook *const *hook = pass->type->calls[call] + 1; unlikely(*hook); hook++) {
+            (*hook)(object);
+        }
+    }
+    return true;
+}
+
+static ALWAYS_INLINE bool object_begin(bnd_object *object, unsigned bit, struct pass *pass) {
+    (void)bit;
+    if (!usual_call(object, pass, CALL_BEGIN, BND_BEGIN_DESTROYED, BND_BEGIN_DESTROYED)) {
+        object_begin_unusual(object);
     }
     return true;
 }
@@ -80,21 +141,26 @@ static inline bool object_is_ready(bnd_object *object, const struct type *type) 
     return true;
 }
 
-static ALWAYS_INLINE void object_finish(bnd_object *object, const struct type *type,
-                                        struct spot spot) {
+static void object_let_go(bnd_object *object) {
+    struct spot spot = spot_of(object);
+    const struct layout *layout = &type_of(object)->layout;
+    if (spot.chunk->duties & DUTY_BUFFERS && layout->has_buffers) {
+        layout_release(layout, object);
+    }
+    if (spot.chunk->annexes || object_has(object, BND_GARBAGE | BND_DEFAULT_OBJECT)) {
+        object_release(object, spot);
+    }
+}
+
+static void object_finish(bnd_object *object, const struct type *type, struct spot spot) {
     uint16_t flags = dead_flags_add(object, BND_FINISH_DESTROYED);
-    for (size_t link = type->chain_length; type->hooks & HOOK_FINISH && link--;) {
+    for (size_t link = type->chain_length; link--;) {
         const struct hooks *hooks = hooks_at(type, link, flags);
         if (hooks && hooks->finish_destroy) {
             hooks->finish_destroy(object);
         }
     }
-    if (type->layout.has_buffers) {
-        layout_release(&type->layout, object);
-    }
-    if (unlikely(spot.chunk->annexes || flags & (BND_GARBAGE | BND_DEFAULT_OBJECT))) {
-        object_release(object, spot);
-    }
+    object_let_go(object);
     *spot_word(spot, BITMAP_FINISH) &= ~bit_at(spot.bit);
 }
 
@@ -123,22 +189,43 @@ static NEVER_INLINE void object_wait(bnd_object *object, struct spot spot) {
     waiting_count_add(object, 1);
 }
 
-static ALWAYS_INLINE bool object_finish_or_wait(bnd_object *object, struct spot spot) {
+static NEVER_INLINE void object_finish_unusual(bnd_object *object) {
+    struct spot spot = spot_of(object);
     const struct type *type = type_of(object);
-    if (unlikely(object_watch(object) == WATCH_WAITING)) {
-        return true;
+    if (object_watch(object) == WATCH_WAITING) {
+        return;
     }
-    dead_flags_add(object, BND_BEGIN_DESTROYED);
-    if (object_is_ready(object, type)) {
+    if (dead_flags_add(object, BND_BEGIN_DESTROYED) & BND_FINISH_DESTROYED) {
+        layout_release(&type->layout, object); // another object's hook has given it a buffer since
+        *spot_word(spot, BITMAP_FINISH) &= ~bit_at(spot.bit);
+    } else if (object_is_ready(object, type)) {
         object_finish(object, type, spot);
     } else {
         object_wait(object, spot);
     }
+}
+
+static ALWAYS_INLINE bool object_finish_or_wait(bnd_object *object, unsigned bit,
+                                                struct pass *pass) {
+    if (!usual_call(object, pass, CALL_FINISH, BND_FINISH_DESTROYED | BND_GARBAGE,
+                    BND_BEGIN_DESTROYED | BND_FINISH_DESTROYED)) {
+        object_finish_unusual(object);
+        return true;
+    }
+    if (pass->chunk->duties & DUTY_BUFFERS || pass->chunk->annexes) {
+        object_let_go(object);
+    }
+    *pass->finish_bits &= ~bit_at(bit);
     return true;
 }
 
+static bool object_unlink(bnd_object *object, unsigned bit, struct pass *pass) {
+    size_t word = (size_t)(pass->finish_bits - chunk_bitmap(pass->chunk, BITMAP_FINISH));
+    return table_unlink(object, (struct spot){pass->chunk, word, bit});
+}
+
 bool destroy_unlink_step(struct budget *budget) {
-    return dead_visit(budget, DUTY_UNLINK, table_unlink);
+    return dead_visit(budget, DUTY_UNLINK, object_unlink);
 }
 
 bool destroy_begin_step(struct budget *budget) {
@@ -146,7 +233,14 @@ bool destroy_begin_step(struct budget *budget) {
 }
 
 bool destroy_finish_step(struct budget *budget) {
-    return dead_visit(budget, DUTY_FINISH, object_finish_or_wait);
+    while (dead_visit(budget, DUTY_FINISH, object_finish_or_wait)) {
+        if (!heap.dead_got_buffer) {
+            return true;
+        }
+        heap.dead_got_buffer = false;
+        cycle.progress = (struct progress){0};
+    }
+    return false;
 }
 
 // The chunk's first waiting object from `*slot` on, or NULL. Such objects are never marked.

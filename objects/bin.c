@@ -6,7 +6,7 @@
 
 enum {
     EXACT_STEP = 8,
-    EXACT_SIZES = (BND_PRIVATE_LARGEST_EXACT_SLOT - BND_PRIVATE_SMALLEST_SLOT) / EXACT_STEP + 1,
+    EXACT_SIZES = (LARGEST_EXACT_SLOT - SMALLEST_SLOT) / EXACT_STEP + 1,
     EXACT_SHIFT = 8,
     STEPS_SHIFT = 3, // past the exact sizes, eight to a doubling
     STEPS = 1 << STEPS_SHIFT,
@@ -24,16 +24,16 @@ enum {
     USEFUL_FRACTION = 32,           // a chunk with less free than this is not worth a visit
     MOST_FENCED = 4096,
 };
-static_assert(1 << EXACT_SHIFT == BND_PRIVATE_LARGEST_EXACT_SLOT, "the two ranges must meet");
+static_assert(1 << EXACT_SHIFT == LARGEST_EXACT_SLOT, "the two ranges must meet");
 
 static struct bin bins[BIN_COUNT];
 static uint64_t no_slots;
-static const bnd_private_cursor empty_cursor = {&no_slots, NULL};
+static const bnd_private_cursor empty_cursor = {.free = &no_slots};
 
 uint32_t bin_shared(const struct type *type, size_t size) {
     size_t rank;
-    if (size <= BND_PRIVATE_LARGEST_EXACT_SLOT) {
-        rank = (size_max(size, BND_PRIVATE_SMALLEST_SLOT) - BND_PRIVATE_SMALLEST_SLOT) / EXACT_STEP;
+    if (size <= LARGEST_EXACT_SLOT) {
+        rank = (size_max(size, SMALLEST_SLOT) - SMALLEST_SLOT) / EXACT_STEP;
     } else if (size <= 1 << LARGEST_SHIFT) {
         size_t doubling = bits_highest(size - 1);
         size_t step = (size - 1) >> (doubling - STEPS_SHIFT) & (STEPS - 1);
@@ -47,16 +47,29 @@ uint32_t bin_shared(const struct type *type, size_t size) {
 
 // Steps are powers of two, so a size that is a multiple of its alignment stays one.
 size_t slot_size_for(size_t size) {
-    if (size <= BND_PRIVATE_LARGEST_EXACT_SLOT) {
-        return size_max(size, BND_PRIVATE_SMALLEST_SLOT);
+    if (size <= LARGEST_EXACT_SLOT) {
+        return size_max(size, SMALLEST_SLOT);
     }
     return round_up(size, (size_t)1 << (bits_highest(size - 1) - STEPS_SHIFT));
 }
 
 void bin_disown(const struct type *type) {
-    if (type->bin >= FIRST_OWN_BIN) {
-        store_relaxed(&bins[type->bin].owner, NULL);
+    for (uint32_t index = FIRST_OWN_BIN; type->charged_bytes && index < BIN_COUNT; index++) {
+        if (bins[index].owner == type) {
+            store_relaxed(&bins[index].owner, NULL);
+        }
     }
+}
+
+// A class keeps each bin that it has owned, since its instances may still be there.
+void bin_choose(struct type *type, size_t slot_size) {
+    uint32_t chosen = bin_shared(type, slot_size);
+    for (uint32_t index = FIRST_OWN_BIN; type->charged_bytes && index < BIN_COUNT; index++) {
+        chosen = bins[index].owner == type && bins[index].slot_size == slot_size ? index : chosen;
+    }
+    type->slot_size = slot_size;
+    store_relaxed(&type->bin, chosen);
+    type_inline_update(type);
 }
 
 void bin_offer(struct chunk *chunk, size_t free_count) {
@@ -147,7 +160,9 @@ static size_t cursor_seek(bnd_private_cursor *cursor, struct chunk *chunk, size_
     uint64_t *free_slots = chunk_bitmap(chunk, BITMAP_FREE);
     for (; word < chunk->word_count; word++) {
         if (free_slots[word]) {
-            *cursor = (bnd_private_cursor){&free_slots[word], (char *)chunk_object(chunk, word, 0)};
+            *cursor = (bnd_private_cursor){
+                &free_slots[word], (char *)chunk_object(chunk, word, 0),
+                (char *)chunk_object(chunk, word, bits_lowest(free_slots[word])), chunk->slot_size};
             if (chunk->bin && chunk->bin->duties) {
                 chunk_duty_add(chunk, chunk->bin->duties);
                 fetch_or(&chunk_bitmap(chunk, BITMAP_FINISH)[word], free_slots[word]);

@@ -17,7 +17,9 @@ struct bin {
 // The class's shared bin for a size, or 0 if the size needs a chunk to itself.
 uint32_t bin_shared(const struct type *type, size_t size);
 size_t slot_size_for(size_t size);
-// Frees the class's own bin for another class.
+// Has the class's new instances take slots of this size. Other threads must not be creating any.
+void bin_choose(struct type *type, size_t slot_size);
+// Frees the class's own bins for other classes.
 void bin_disown(const struct type *type);
 // Lets cursors use the chunk if enough of it is free.
 void bin_offer(struct chunk *chunk, size_t free_count);

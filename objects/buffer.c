@@ -4,31 +4,61 @@
 
 enum { FIRST_CAPACITY = 4 };
 
-static char *items_reallocate(const bnd_field *field, const bnd_private_array *array,
-                              size_t bytes) {
-    if (field->alignment <= __alignof__(max_align_t)) {
-        return array->items ? bnd_realloc(array->items, bytes) : bnd_malloc(bytes);
+static inline void owner_gets_block(bnd_object *owner, size_t bytes) {
+    mutator_account((ptrdiff_t)bytes);
+    spot_needs_finish(spot_of(owner), DUTY_BUFFERS);
+    if (unlikely(heap.stage == STAGE_DESTROYING) && object_is_dead(owner)) {
+        heap.dead_got_buffer = true;
     }
-    char *items = bnd_aligned_alloc(field->alignment, bytes);
-    if (items && array->items) {
-        memcpy(items, array->items, array->count * field->size);
-        bnd_free(array->items);
-    }
-    return items;
 }
 
-bool array_reallocate(const bnd_field *field, bnd_private_array *array, size_t capacity) {
+bool array_reallocate(bnd_object *owner, const bnd_field *field, bnd_private_array *array,
+                      size_t capacity) {
     size_t bytes;
     if (__builtin_mul_overflow(capacity, field->size, &bytes)) {
         return fail_with(ENOMEM);
     }
-    char *items = items_reallocate(field, array, size_max(bytes, 1));
+    struct pocket pocket = pocket_find(owner, array);
+    bool fits = capacity <= pocket.capacity;
+    bool usual = field->alignment <= __alignof__(max_align_t);
+    bool resized = !fits && usual && array_has_block(array);
+    size_t size = size_max(bytes, 1);
+    char *items = fits      ? (char *)owner + pocket.offset
+                  : resized ? bnd_realloc(array->items, size)
+                  : usual   ? bnd_malloc(size)
+                            : bnd_aligned_alloc(field->alignment, size);
     if (!items) {
         return false;
     }
-    mutator_account((ptrdiff_t)bytes - (ptrdiff_t)(array->capacity * field->size));
-    array->items = items;
-    array->capacity = capacity;
+    size_t count = array->count;
+    if (resized) {
+        bytes -= array->capacity * field->size;
+    } else if (array->items) {
+        memmove(items, array->items, count * field->size);
+        array_free(field, array);
+    }
+    *array = (bnd_private_array){items, count, capacity};
+    if (!fits) {
+        owner_gets_block(owner, bytes);
+    }
+    return true;
+}
+
+bool string_assign(bnd_object *owner, const bnd_field *field, const char **slot, const char *text) {
+    if (string_is_owned(field, text)) {
+        size_t bytes = strlen(text) + 1;
+        struct pocket pocket = pocket_find(owner, slot);
+        char *copy = bytes <= pocket.size ? (char *)owner + pocket.offset : bnd_malloc(bytes);
+        if (!copy) {
+            return false;
+        }
+        text = memmove(copy, text, bytes);
+        if (bytes > pocket.size) {
+            owner_gets_block(owner, bytes);
+        }
+    }
+    string_free(field, slot);
+    *slot = text;
     return true;
 }
 
@@ -60,13 +90,63 @@ static struct span array_slice(const struct part *part, const bnd_private_array 
     return span_slice(part, (struct span){array->items, array->count}, from, count);
 }
 
-bool bnd_private_string_set(void *owner, const char *const *slot, const char *text) {
-    return string_assign(part_at(owner, slot, PART_STRING)->field, (const char **)slot, text);
+static NEVER_INLINE bool string_set_slowly(void *owner, const char **slot, const char *text) {
+    return string_assign(owner, part_at(owner, slot, PART_STRING)->field, slot, text);
+}
+
+// The text may lie in the pocket itself.
+static ALWAYS_INLINE void text_move(char *to, const char *from, size_t bytes) {
+    uint64_t first;
+    uint64_t last;
+    if (bytes - sizeof first > sizeof last) {
+        memmove(to, from, bytes);
+        return;
+    }
+    memcpy(&first, from, sizeof first);
+    memcpy(&last, from + bytes - sizeof last, sizeof last);
+    memcpy(to, &first, sizeof first);
+    memcpy(to + bytes - sizeof last, &last, sizeof last);
+}
+
+bool bnd_private_string_store(void *owner, const char **slot, const char *text, size_t bytes) {
+    object_check(owner, "a store");
+    struct pocket pocket = pocket_find(owner, slot);
+    if (!bytes || bytes > pocket.size || pocket.capacity ||
+        (*slot && chunk_has_duty(chunk_of(owner), DUTY_BUFFERS))) {
+        return string_set_slowly(owner, slot, text);
+    }
+    char *room = (char *)owner + pocket.offset;
+    *slot = room;
+    text_move(room, text, bytes);
+    return true;
+}
+
+static bool array_make_room(void *owner, const bnd_field *field, bnd_private_array *array,
+                            size_t needed) {
+    size_t in_pocket = pocket_find(owner, array).capacity;
+    size_t doubled = size_max(2 * array->capacity, FIRST_CAPACITY);
+    return array_reallocate(owner, field, array,
+                            needed <= in_pocket ? in_pocket : size_max(needed, doubled));
+}
+
+static NEVER_INLINE char *array_grow_slowly(void *owner, bnd_private_array *array) {
+    const struct part *part = part_at(owner, array, PART_SEQUENCE);
+    return array_make_room(owner, part->field, array, array->count + 1) ? array->items : NULL;
+}
+
+char *bnd_private_array_grow(void *owner, bnd_private_array *array) {
+    object_check(owner, "a store");
+    struct pocket pocket = pocket_find(owner, array);
+    if (array->items || !pocket.capacity) {
+        return array_grow_slowly(owner, array);
+    }
+    array->capacity = pocket.capacity;
+    return array->items = (char *)owner + pocket.offset;
 }
 
 bool bnd_private_array_reserve(void *owner, bnd_private_array *array, size_t capacity) {
     const struct part *part = part_at(owner, array, PART_SEQUENCE);
-    return capacity <= array->capacity || array_reallocate(part->field, array, capacity);
+    return capacity <= array->capacity || array_reallocate(owner, part->field, array, capacity);
 }
 
 void bnd_private_array_shrink(void *owner, bnd_private_array *array, size_t capacity) {
@@ -75,7 +155,7 @@ void bnd_private_array_shrink(void *owner, bnd_private_array *array, size_t capa
     if (capacity == 0) {
         array_free(part->field, array);
     } else if (capacity < array->capacity) {
-        array_reallocate(part->field, array, capacity);
+        array_reallocate(owner, part->field, array, capacity);
     }
 }
 
@@ -90,9 +170,7 @@ bool bnd_private_array_open(void *owner, bnd_private_array *array, size_t index,
     if (__builtin_add_overflow(array->count, count, &needed)) {
         return fail_with(ENOMEM);
     }
-    if (needed > array->capacity &&
-        !array_reallocate(part->field, array,
-                          size_max(needed, size_max(2 * array->capacity, FIRST_CAPACITY)))) {
+    if (needed > array->capacity && !array_make_room(owner, part->field, array, needed)) {
         return false;
     }
     size_t size = part->field->size;

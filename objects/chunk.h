@@ -9,7 +9,9 @@
 
 enum {
     CHUNK_SIZE = BND_PRIVATE_UNIT_SIZE,
-    CHUNK_MOST_SLOTS = CHUNK_SIZE / BND_PRIVATE_SMALLEST_SLOT,
+    SMALLEST_SLOT = 16,
+    LARGEST_EXACT_SLOT = 256, // up to here a slot is exactly as big as what it holds
+    CHUNK_MOST_SLOTS = CHUNK_SIZE / SMALLEST_SLOT,
     RECIPROCAL_SHIFT = 32,
 };
 
@@ -24,7 +26,14 @@ enum bitmap {
 };
 
 // What some object in a chunk has needed. Passes skip the other chunks.
-enum duty { DUTY_ROOT = 1, DUTY_UNLINK = 2, DUTY_BEGIN = 4, DUTY_FINISH = 8 };
+enum duty {
+    DUTY_ROOT = 1,
+    DUTY_UNLINK = 2,
+    DUTY_BEGIN = 4,
+    DUTY_FINISH = 8,
+    DUTY_BUFFERS = 16, // a string or array outside its slot
+    DUTY_POCKETS = 32, // room for those inside it
+};
 
 // A word for each slot, allocated for 64 slots at a time when the first of them needs it.
 enum column {
@@ -145,6 +154,10 @@ static inline uint64_t chunk_unreached(struct chunk *chunk, size_t word) {
 
 static inline bnd_object *chunk_object(const struct chunk *chunk, size_t word, unsigned bit) {
     return (bnd_object *)(chunk->base + (word * WORD_BITS + bit) * chunk->slot_size);
+}
+
+static inline bool chunk_has_duty(const struct chunk *chunk, uint8_t any_of) {
+    return load_relaxed(&chunk->duties) & any_of;
 }
 
 static inline void chunk_duty_add(struct chunk *chunk, uint8_t duties) {

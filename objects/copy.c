@@ -138,7 +138,7 @@ static bool job_build(struct job *job, const bnd_new_options *options) {
     for (const struct pair *pair = job->pairs; pair < end; pair++) {
         if (pair->copy) {
             object_flags_remove(pair->copy, FLAG_UNCONSTRUCTED);
-            object_construct(pair->copy, type_of(pair->original));
+            type_call(type_of(pair->original), CALL_CONSTRUCT, pair->copy);
         }
     }
     for (const struct pair *pair = job->pairs; pair < end; pair++) {
@@ -162,7 +162,7 @@ static void job_finish(const struct job *job, uint32_t flags) {
     }
     for (size_t at = job->count; !(job->flags & BND_DEFAULT_OBJECT) && at-- > 0;) {
         if (job->pairs[at].copy) {
-            object_post_init(job->pairs[at].copy, type_of(job->pairs[at].copy));
+            type_call(type_of(job->pairs[at].copy), CALL_POST_INIT, job->pairs[at].copy);
         }
     }
 }

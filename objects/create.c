@@ -15,31 +15,31 @@ static size_t size_with_tail(const struct type *type, size_t count) {
     return round_up(size_max(bytes, type->size), type->alignment);
 }
 
-// Most bodies are a few words, for which a call of memcpy costs more than the copying.
-static ALWAYS_INLINE void body_copy(bnd_object *to, const bnd_object *from, size_t size) {
-    enum { PIECE = 16, MOST_PIECES = 8 };
-    static const char zeros[(MOST_PIECES + 1) * PIECE];
-    if (size < sizeof *to + PIECE || size > MOST_PIECES * PIECE) {
-        from ? memcpy(to + 1, from + 1, size - sizeof *to) : memset(to + 1, 0, size - sizeof *to);
-        return;
-    }
-    const char *source = from ? (const char *)from : zeros;
-    for (size_t at = sizeof *to; at < size - PIECE; at += PIECE) {
-        memcpy((char *)to + at, source + at, PIECE);
-        __asm__(""); // or the compiler turns the loop back into that call
-    }
-    memcpy((char *)to + size - PIECE, source + size - PIECE, PIECE);
+static ALWAYS_INLINE void range_copy(bnd_object *object, const bnd_object *image, size_t at,
+                                     size_t length) {
+    image ? memcpy((char *)object + at, (const char *)image + at, length)
+          : memset((char *)object + at, 0, length);
+}
+
+// Most bodies are a few words, for which a call of memcpy costs more than the copying. Given a
+// constant `piece` of at least half the body, this copies two that overlap. 0 suits any size.
+static ALWAYS_INLINE void body_copy(bnd_object *object, const bnd_object *image, size_t size,
+                                    size_t piece) {
+    range_copy(object, image, sizeof *object, piece ? piece : size - sizeof *object);
+    range_copy(object, image, size - piece, piece);
 }
 
 // Copies the body from `image`, or zeroes it. Other threads see the slot only once that is done.
-static ALWAYS_INLINE bnd_object *slot_fill(bnd_private_cursor cursor, size_t slot_size,
-                                           const struct type *type, size_t size,
-                                           const bnd_object *image, uint16_t flags) {
-    uint64_t free_slots = *cursor.free;
-    bnd_object *object = (bnd_object *)(cursor.base + bits_lowest(free_slots) * slot_size);
-    body_copy(object, image, size);
-    object->bnd_header = (bnd_private_header){.class_id = type->id, .flags = flags};
-    store_release(cursor.free, free_slots & (free_slots - 1));
+static ALWAYS_INLINE bnd_object *slot_fill(bnd_private_cursor *cursor, const struct type *type,
+                                           size_t size, size_t piece, const bnd_object *image,
+                                           uint16_t flags) {
+    bnd_private_cursor before = *cursor;
+    uint64_t free_slots = *before.free;
+    bnd_private_header header = {.class_id = type->id, .flags = flags};
+    bnd_object *object = (bnd_object *)before.next;
+    body_copy(object, image, size, piece);
+    object->bnd_header = header;
+    bnd_private_cursor_pass(cursor, before, free_slots);
     return object;
 }
 
@@ -48,12 +48,14 @@ static NEVER_INLINE bnd_object *slot_take_slowly(struct type *type, size_t tail,
     size_t size = tail ? size_with_tail(type, tail) : type->size;
     uint32_t bin = tail ? bin_shared(type, size) : load_relaxed(&type->bin);
     bnd_private_cursor spare;
-    bnd_private_cursor *cursor = size ? cursor_refill(type, bin, size, &spare) : null_with(ENOMEM);
+    size_t slot_size = tail || !bin ? size : type->slot_size;
+    bnd_private_cursor *cursor =
+        size ? cursor_refill(type, bin, slot_size, &spare) : null_with(ENOMEM);
     if (!cursor) {
         return NULL;
     }
     struct chunk *chunk = chunk_of(cursor->base);
-    bnd_object *object = slot_fill(*cursor, chunk->slot_size, type, size, image, flags);
+    bnd_object *object = slot_fill(cursor, type, size, 0, image, flags);
     if (unlikely(mutator.sampled) &&
         bnd_private_sample(object, chunk->slot_size, type->handle->bnd_name)) {
         chunk->sampled = true;
@@ -64,17 +66,19 @@ static NEVER_INLINE bnd_object *slot_take_slowly(struct type *type, size_t tail,
     if (type->duties) {
         spot_needs_finish(spot_of(object), type->duties);
     }
+    if (chunk->slot_size == type->pocketed_slot_size) {
+        chunk_duty_add(chunk, DUTY_POCKETS);
+    }
     return object;
 }
 
 static ALWAYS_INLINE bnd_object *slot_take(struct type *type, size_t tail, const bnd_object *image,
                                            uint16_t flags) {
     uint32_t bin = load_relaxed(&type->bin);
-    const bnd_private_cursor *cursors = bnd_private_thread.cursors;
-    bnd_object *object =
-        likely(!tail && bin < bnd_private_thread.inline_bins && *cursors[bin].free)
-            ? slot_fill(cursors[bin], type->slot_size, type, type->size, image, flags)
-            : slot_take_slowly(type, tail, image, flags);
+    bnd_private_cursor *cursors = bnd_private_thread.cursors;
+    bnd_object *object = likely(!tail && bin < bnd_private_thread.inline_bins && *cursors[bin].free)
+                             ? slot_fill(&cursors[bin], type, type->size, 0, image, flags)
+                             : slot_take_slowly(type, tail, image, flags);
     if (type->derived && object) {
         bnd_barrier(object, type->defaults);
     }
@@ -138,10 +142,10 @@ void *object_abandon(bnd_object *object) {
 static ALWAYS_INLINE bool object_complete(bnd_object *object, const struct type *type) {
     bool untouched = object_flags(object) == FLAG_UNFINISHED;
     if (untouched && type->bytewise) {
-        if (type->layout.has_buffers) {
+        if (type->layout.has_buffers && chunk_has_duty(chunk_of(object), DUTY_BUFFERS)) {
             layout_release(&type->layout, object);
         }
-        body_copy(object, type->defaults, type->size);
+        body_copy(object, type->defaults, type->size, 0);
     } else if (!object_fill(object, type->defaults, &(struct copier){0})) {
         return false;
     }
@@ -153,24 +157,69 @@ static ALWAYS_INLINE bool object_complete(bnd_object *object, const struct type 
     return true;
 }
 
-// Makes one object from a default object that refers to nothing and contains nothing.
-static ALWAYS_INLINE bnd_object *create_alone(struct type *type, size_t tail) {
-    bool is_copy = type->bytewise && !(type->hooks & HOOK_CONSTRUCT);
-    bnd_object *object =
-        slot_take(type, tail, is_copy ? type->defaults : NULL, is_copy ? 0 : FLAG_UNFINISHED);
-    if (!object || (is_copy && !(type->hooks & HOOK_POST_INIT))) {
-        return object;
-    }
-    mutator.hooks++;
-    object_construct(object, type);
-    if (is_copy || object_complete(object, type)) {
-        object_post_init(object, type);
+// Ends the creation of a constructed object, and the level of mutator.hooks that covers it.
+static NEVER_INLINE bnd_object *create_after_construct(bnd_object *object, const struct type *type,
+                                                       bool is_filled) {
+    if (is_filled || object_complete(object, type)) {
+        type_call(type, CALL_POST_INIT, object);
     } else {
         object = object_abandon(object);
     }
     mutator.hooks--;
     return object;
 }
+
+// Makes one object from a default object that refers to nothing and contains nothing.
+static bnd_object *create_alone(struct type *type, size_t tail) {
+    bool is_copy = type->bytewise && !(type->hooks & HOOK_CONSTRUCT);
+    bnd_object *object =
+        slot_take(type, tail, is_copy ? type->defaults : NULL, is_copy ? 0 : FLAG_UNFINISHED);
+    if (!object) {
+        return NULL;
+    }
+    mutator.hooks++;
+    type_call(type, CALL_CONSTRUCT, object);
+    return create_after_construct(object, type, is_copy);
+}
+
+// The same for a bytewise class and a cursor that has room.
+static ALWAYS_INLINE bnd_object *create_quickly(const struct type *type, bnd_private_cursor *cursor,
+                                                size_t piece) {
+    size_t size = type->size;
+    bool constructs = type->hooks & HOOK_CONSTRUCT;
+    const bnd_object *defaults = type->defaults;
+    if (!defaults) {
+        __builtin_unreachable();
+    }
+    bnd_object *object = constructs ? slot_fill(cursor, type, size, piece, NULL, FLAG_UNFINISHED)
+                                    : slot_fill(cursor, type, size, piece, defaults, 0);
+    if (type->derived) {
+        bnd_barrier(object, defaults);
+    }
+    if (!(type->hooks & (HOOK_CONSTRUCT | HOOK_POST_INIT))) {
+        return object;
+    }
+    mutator.hooks++;
+    type_call(type, CALL_CONSTRUCT, object);
+    if (unlikely(object_flags(object) != FLAG_UNFINISHED || !type->bytewise ||
+                 (type->layout.has_buffers && chunk_has_duty(chunk_of(object), DUTY_BUFFERS)))) {
+        return create_after_construct(object, type, !constructs);
+    }
+    body_copy(object, defaults, size, piece);
+    store_release(&object->bnd_header.flags, 0);
+    if (type->hooks & HOOK_POST_INIT) {
+        return create_after_construct(object, type, true);
+    }
+    mutator.hooks--;
+    return object;
+}
+
+#define CREATOR_FOR(piece)                                                               \
+    static NEVER_INLINE bnd_object *create_quickly_##piece(const struct type *type,      \
+                                                           bnd_private_cursor *cursor) { \
+        return create_quickly(type, cursor, piece);                                      \
+    }
+BND_PRIVATE_EACH(CREATOR_FOR, 0, 16, 32, 48, 64)
 
 static ALWAYS_INLINE bool type_creates_alone(const struct type *type) {
     return !load_relaxed(&type->linked) && !(type->hooks & HOOK_ROOTED) && !mutator.load &&
@@ -196,7 +245,7 @@ static NEVER_INLINE bnd_object *create_with(struct type *type, const bnd_new_opt
     return copy_create(type, from, options, 0);
 }
 
-void *bnd_create(bnd_class *cls, const bnd_new_options *options) {
+static NEVER_INLINE void *create_slowly(bnd_class *cls, const bnd_new_options *options) {
     static const bnd_new_options no_options;
     struct type *type = likely(cls) ? type_get(cls) : null_with(EINVAL);
     if (unlikely(!type)) {
@@ -206,4 +255,28 @@ void *bnd_create(bnd_class *cls, const bnd_new_options *options) {
         return create_alone(type, 0);
     }
     return create_with(type, options ? options : &no_options);
+}
+
+void *bnd_create(bnd_class *cls, const bnd_new_options *options) {
+    size_t bin = likely(cls && !options) ? load_acquire(&cls->bnd_state.quick_bin) : SIZE_MAX;
+    if (unlikely(bin >= bnd_private_thread.inline_bins)) {
+        return create_slowly(cls, options);
+    }
+    bnd_private_cursor *cursor = &bnd_private_thread.cursors[bin];
+    if (unlikely(!*cursor->free)) {
+        return create_slowly(cls, NULL);
+    }
+    const struct type *type = cls->bnd_state.type;
+    if (unlikely(heap.stage == STAGE_DESTROYING && type->derived)) {
+        return create_slowly(cls, NULL); // its default object may be dead
+    }
+    size_t body = type->size - sizeof(bnd_object);
+    if (body <= 64) {
+        return body >= 32   ? create_quickly_32(type, cursor)
+               : body >= 16 ? create_quickly_16(type, cursor)
+                            : create_quickly_0(type, cursor);
+    }
+    return body <= 96    ? create_quickly_48(type, cursor)
+           : body <= 128 ? create_quickly_64(type, cursor)
+                         : create_quickly_0(type, cursor);
 }

@@ -10,20 +10,3 @@ bnd_object *object_allocate(struct type *type, size_t tail, uint16_t flags);
 bool object_fill(bnd_object *object, const bnd_object *from, struct copier *copier);
 // Kills an object whose creation failed, and what it contains. Keeps errno, and returns NULL.
 void *object_abandon(bnd_object *object);
-
-// Runs the constructors of the object's class, or of one of its ancestors.
-static inline void object_construct(bnd_object *object, const struct type *type) {
-    for (size_t link = 0; link < type->chain_length; link++) {
-        if (type->chain[link]->construct) {
-            type->chain[link]->construct(object);
-        }
-    }
-}
-
-static inline void object_post_init(bnd_object *object, const struct type *type) {
-    for (size_t link = 0; type->hooks & HOOK_POST_INIT && link < type->chain_length; link++) {
-        if (type->chain[link]->post_init) {
-            type->chain[link]->post_init(object);
-        }
-    }
-}

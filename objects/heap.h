@@ -25,6 +25,7 @@ struct heap {
     ptrdiff_t bytes;       // of objects, their buffers and external memory
     size_t killed;         // objects that are killed and not yet destroyed
     size_t fenced;         // objects that have a page to themselves
+    bool dead_got_buffer;  // a hook has given one to an object that the collector may have passed
     bool wanted_discarded; // pages that a sweep gave back were needed again; under LOCK_CHUNKS
 };
 

@@ -53,7 +53,7 @@ static bool element_add(struct layout *layout, const bnd_field *field, struct co
     }
     if (field->kind != BND_KIND_NESTED) {
         return part_add(layout, (struct part){part_kinds[field->kind], context.transient,
-                                              context.offset, field->size, field, NULL});
+                                              context.offset, field->size, .field = field});
     }
     const bnd_struct *nested = field->nested();
     for (size_t index = 0; index < nested->field_count; index++) {
@@ -66,7 +66,8 @@ static bool element_add(struct layout *layout, const bnd_field *field, struct co
 
 static bool sequence_add(struct layout *layout, const bnd_field *field, struct context context) {
     struct layout *element = bnd_calloc(1, sizeof *element);
-    struct part part = {PART_SEQUENCE, context.transient, context.offset, 0, field, element};
+    struct part part = {PART_SEQUENCE, context.transient, context.offset, .field = field,
+                        .element = element};
     if (!element || !part_add(layout, part)) {
         bnd_free(element);
         return false;
@@ -219,14 +220,14 @@ size_t layout_buffer_bytes(const struct layout *layout, const void *base) {
     FOR_EACH_PART(part, layout) {
         const void *address = (const char *)base + part->offset;
         if (part->kind == PART_STRING) {
-            bytes += string_bytes(part->field, *(const char *const *)address);
+            bytes += string_bytes(part->field, address);
         } else if (part->kind == PART_SEQUENCE) {
             struct span span = part_span(part, base);
             for (size_t index = 0; part->element->has_buffers && index < span.count; index++) {
                 bytes += layout_buffer_bytes(part->element, span.items + index * part->field->size);
             }
             if (part->field->shape == BND_SHAPE_ARRAY) {
-                bytes += ((const bnd_private_array *)address)->capacity * part->field->size;
+                bytes += array_bytes(part->field, address);
             }
         }
     }
@@ -239,7 +240,7 @@ static bool sequence_copy(const struct part *part, char *to, struct span from, c
     if (part->field->shape == BND_SHAPE_ARRAY) {
         bnd_private_array *array = (bnd_private_array *)to;
         sequence_release(part, to);
-        if (from.count && !array_reallocate(part->field, array, from.count)) {
+        if (from.count && !array_reallocate(copier->owner, part->field, array, from.count)) {
             return false;
         }
         array->count = from.count;
@@ -280,7 +281,8 @@ static inline bool part_copy(const struct part *part, char *to, const char *from
         memcpy(to, from, part->size);
         return true;
     case PART_STRING:
-        return string_assign(part->field, (const char **)to, *(const char *const *)from);
+        return string_assign(copier->owner, part->field, (const char **)to,
+                             *(const char *const *)from);
     case PART_REF:
         *(bnd_object **)to = reference_copy(*(bnd_object *const *)from, copier);
         bnd_barrier(copier->owner, *(bnd_object **)to);

@@ -11,6 +11,8 @@ enum part_kind {
     PART_SEQUENCE, // a growable array, a tail, or a long fixed array
 };
 
+enum { POCKET_STEP = 16, POCKET_SIZES = 8 };
+
 struct part {
     enum part_kind kind;
     bool transient;
@@ -18,6 +20,8 @@ struct part {
     size_t size;            // for PART_BYTES
     const bnd_field *field; // the first that it covers
     struct layout *element; // for PART_SEQUENCE
+    uint8_t
+        needs[POCKET_SIZES]; // how many observed instances would have filled each size of pocket
 };
 
 struct layout {

@@ -111,11 +111,26 @@ static void type_summarize(struct type *type) {
     }
     type->traced = type->irregular || type->reference_words;
     type->bytewise = !layout->has_natives && !type->tail && !(type->hooks & HOOK_COPY);
-    if (layout->has_buffers || type->hooks & (HOOK_BEGIN | HOOK_READY | HOOK_FINISH)) {
+    if (type->hooks & (HOOK_BEGIN | HOOK_READY | HOOK_FINISH)) {
         type->duties = type->hooks & HOOK_BEGIN ? DUTY_BEGIN | DUTY_FINISH : DUTY_FINISH;
     }
     type->bin = bin_shared(type, type->size);
     type->slot_size = slot_size_for(type->size);
+}
+
+// `room` holds CALL_COUNT zeroed lists, each longer than the chain.
+static void type_list_calls(struct type *type, plain_hook **room) {
+    for (enum call call = 0; call < CALL_COUNT; call++, room++) {
+        type->calls[call] = room;
+        for (size_t link = 0; link < type->chain_length; link++) {
+            const struct hooks *down = type->chain[link];
+            const struct hooks *up = type->chain[type->chain_length - 1 - link];
+            plain_hook *const hooks[CALL_COUNT] = {down->construct, down->post_init,
+                                                   up->begin_destroy, up->finish_destroy};
+            *room = hooks[call];
+            room += hooks[call] != NULL;
+        }
+    }
 }
 
 static struct type *type_create(bnd_class *cls, const struct type *parent) {
@@ -123,7 +138,8 @@ static struct type *type_create(bnd_class *cls, const struct type *parent) {
         return null_with(ECANCELED);
     }
     size_t depth = parent ? parent->depth + 1 : 0;
-    struct type *type = bnd_calloc(1, sizeof *type + 2 * (depth + 1) * sizeof(void *));
+    struct type *type =
+        bnd_calloc(1, sizeof *type + (2 + CALL_COUNT) * (depth + 2) * sizeof(void *));
     if (!type) {
         return NULL;
     }
@@ -146,6 +162,7 @@ static struct type *type_create(bnd_class *cls, const struct type *parent) {
             type->chain[type->chain_length++] = &type->lineage[level]->own_hooks;
         }
     }
+    type_list_calls(type, (plain_hook **)(type->chain + depth + 1));
     if (!type_lay_out(type) || !type_register(type)) {
         type_free(type);
         return NULL;
@@ -197,11 +214,10 @@ struct type *type_build(bnd_class *cls) {
     return type;
 }
 
-static uint32_t type_inline_bin(const struct type *type) {
+static uint16_t type_quick_bin(const struct type *type) {
     bool allowed = load_relaxed(&type->bytewise) && !load_relaxed(&type->linked) &&
-                   !type->derived &&
-                   !(type->hooks & (HOOK_CONSTRUCT | HOOK_POST_INIT | HOOK_ROOTED));
-    return allowed ? load_relaxed(&type->bin) : 0;
+                   !(type->hooks & HOOK_ROOTED);
+    return allowed ? (uint16_t)load_relaxed(&type->bin) : 0;
 }
 
 void type_inline_update(struct type *type) {
@@ -209,12 +225,14 @@ void type_inline_update(struct type *type) {
     if (load_acquire(&state->type) != type) {
         return;
     }
+    bool bare = !type->derived && !(type->hooks & (HOOK_CONSTRUCT | HOOK_POST_INIT));
     // Of two threads here, the later exchange sees what the other changed, and puts itself right.
-    uint32_t bin;
+    uint16_t bin;
     do {
-        bin = type_inline_bin(type);
-        __atomic_exchange_n(&state->inline_bin, bin, __ATOMIC_ACQ_REL);
-    } while (bin != type_inline_bin(type));
+        bin = type_quick_bin(type);
+        __atomic_exchange_n(&state->quick_bin, bin, __ATOMIC_ACQ_REL);
+        __atomic_exchange_n(&state->inline_bin, bare ? bin : 0, __ATOMIC_ACQ_REL);
+    } while (bin != type_quick_bin(type));
 }
 
 void type_defaults_buffer(struct type *type) {

@@ -23,6 +23,18 @@ enum hook {
     HOOK_ROOTED = 1 << 7,
 };
 
+typedef void plain_hook(bnd_object *object);
+
+// The hooks that every usual instance goes through.
+enum call { CALL_CONSTRUCT, CALL_POST_INIT, CALL_BEGIN, CALL_FINISH, CALL_COUNT };
+
+// Room for one field's string or elements, behind the object in its slot.
+struct pocket {
+    uint16_t offset;  // from the object
+    uint8_t size;     // 0 if the field has none
+    uint8_t capacity; // in elements; 0 for a string
+};
+
 // Set in the class id of an object that verify mode has poisoned.
 #define CLASS_ID_POISONED (UINT32_C(1) << 31)
 
@@ -48,12 +60,16 @@ struct type {
     struct hooks own_hooks;
     const struct hooks **chain; // of the classes in the lineage that have any, base first
     size_t chain_length;
-    uint64_t charged_cycle;    // when charged_bytes was last added to
-    size_t charged_bytes;      // allocated from a shared bin
-    size_t waiting;            // instances, also of subclasses, that are not ready to finish
-    struct type *next_retired; // in the list of those to free
-    size_t depth;              // how many ancestors it has
-    struct type *lineage[];    // from bnd_object's down to itself
+    plain_hook **calls[CALL_COUNT];   // each in the order in which they run, then NULL
+    size_t pocketed_slot_size;        // of the instances that have `pockets`, or 0
+    struct pocket pockets[WORD_BITS]; // by the word at which the field starts
+    unsigned observed;                // instances since the pockets were last decided on
+    uint64_t charged_cycle;           // when charged_bytes was last added to
+    size_t charged_bytes;             // allocated from a shared bin
+    size_t waiting;                   // instances, also of subclasses, that are not ready to finish
+    struct type *next_retired;        // in the list of those to free
+    size_t depth;                     // how many ancestors it has
+    struct type *lineage[];           // from bnd_object's down to itself
 };
 
 // Builds the type and its default object. NULL if that failed.
@@ -91,6 +107,12 @@ static inline struct type *type_of(const bnd_object *object) {
 
 static inline const char *type_name_of(const bnd_object *object) {
     return type_name_at(object->bnd_header.class_id);
+}
+
+static inline void type_call(const struct type *type, enum call call, bnd_object *object) {
+    for (plain_hook *const *hook = type->calls[call]; *hook; hook++) {
+        (*hook)(object);
+    }
 }
 
 static inline bool type_is_a(const struct type *type, const struct type *ancestor) {

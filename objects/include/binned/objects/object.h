@@ -98,26 +98,32 @@ BND_API bool bnd_external_bytes_set(void *object, size_t bytes);
         bnd_create(cls, &(options));                   \
     })
 
-// Between these sizes a slot is exactly as big as its object.
-enum { BND_PRIVATE_SMALLEST_SLOT = 16, BND_PRIVATE_LARGEST_EXACT_SLOT = 256 };
+// Takes cursor->next, once it holds an object: from then on other threads can see it.
+BND_PRIVATE_INLINE void bnd_private_cursor_pass(bnd_private_cursor *cursor,
+                                                bnd_private_cursor before, uint64_t free_slots) {
+    free_slots &= free_slots - 1;
+    cursor->next =
+        before.base + (unsigned)__builtin_ctzll(free_slots | UINT64_C(1) << 63) * before.slot_size;
+    __atomic_store_n(before.free, free_slots, __ATOMIC_RELEASE);
+}
 
 BND_PRIVATE_INLINE void *bnd_private_new(bnd_class *cls, size_t size) {
     uint32_t bin = __atomic_load_n(&cls->bnd_state.inline_bin, __ATOMIC_ACQUIRE);
-    if (size < BND_PRIVATE_SMALLEST_SLOT || size > BND_PRIVATE_LARGEST_EXACT_SLOT ||
-        BND_PRIVATE_UNLIKELY(bin >= bnd_private_thread.inline_bins)) {
+    if (BND_PRIVATE_UNLIKELY(bin >= bnd_private_thread.inline_bins)) {
         return bnd_create(cls, NULL);
     }
-    bnd_private_cursor cursor = bnd_private_thread.cursors[bin];
-    uint64_t free_slots = *cursor.free;
+    bnd_private_cursor *cursor = &bnd_private_thread.cursors[bin];
+    bnd_private_cursor before = *cursor;
+    uint64_t free_slots = *before.free;
     if (BND_PRIVATE_UNLIKELY(!free_slots)) {
         return bnd_create(cls, NULL);
     }
-    char *object = cursor.base + (unsigned)__builtin_ctzll(free_slots) * size;
     bnd_private_header header = {cls->bnd_state.id, 0, 0, 0};
-    __builtin_memcpy(object + sizeof header, cls->bnd_state.defaults + 1, size - sizeof header);
-    __builtin_memcpy(object, &header, sizeof header);
-    __atomic_store_n(cursor.free, free_slots & (free_slots - 1), __ATOMIC_RELEASE);
-    return object;
+    __builtin_memcpy(before.next + sizeof header, cls->bnd_state.defaults + 1,
+                     size - sizeof header);
+    __builtin_memcpy(before.next, &header, sizeof header);
+    bnd_private_cursor_pass(cursor, before, free_slots);
+    return before.next;
 }
 
 #ifdef __cplusplus

@@ -72,7 +72,11 @@ typedef struct __attribute__((may_alias)) bnd_private_array {
 
 #define BND_PRIVATE_END SIZE_MAX
 
-BND_API bool bnd_private_string_set(void *owner, const char *const *slot, const char *text);
+// `bytes` counts the terminator, and is 0 for NULL.
+BND_API bool bnd_private_string_store(void *owner, const char **slot, const char *text,
+                                      size_t bytes);
+// Makes room for one more element in a full array. Returns its items, or NULL.
+BND_API char *bnd_private_array_grow(void *owner, bnd_private_array *array);
 BND_API bool bnd_private_array_open(void *owner, bnd_private_array *array, size_t index,
                                     size_t count);
 BND_API bool bnd_private_array_resize(void *owner, bnd_private_array *array, size_t count);
@@ -82,18 +86,27 @@ BND_API void bnd_private_array_remove(void *owner, bnd_private_array *array, siz
 BND_API void bnd_private_array_remove_swap(void *owner, bnd_private_array *array, size_t index);
 BND_API void bnd_private_array_shrink(void *owner, bnd_private_array *array, size_t capacity);
 
+static inline bool bnd_private_string_set(void *owner, const char *const *slot, const char *text) {
+    return bnd_private_string_store(owner, (const char **)slot, text,
+                                    text ? __builtin_strlen(text) + 1 : 0);
+}
+
 static inline bool bnd_private_array_insert(void *owner, bnd_private_array *array, size_t index,
                                             const void *element, size_t size) {
     size_t count = array->count;
-    if (index == BND_PRIVATE_END) {
-        index = count;
+    char *items = array->items;
+    if (index != BND_PRIVATE_END && index != count) {
+        if (!bnd_private_array_open(owner, array, index, 1)) {
+            return false;
+        }
+        __builtin_memcpy(array->items + index * size, element, size);
+        return true;
     }
-    if (index == count && count < array->capacity) {
-        array->count = count + 1;
-    } else if (!bnd_private_array_open(owner, array, index, 1)) {
+    if (count == array->capacity && !(items = bnd_private_array_grow(owner, array))) {
         return false;
     }
-    __builtin_memcpy(array->items + index * size, element, size);
+    __builtin_memcpy(items + count * size, element, size);
+    array->count = count + 1;
     return true;
 }
 

@@ -101,7 +101,8 @@ typedef struct bnd_private_link {
 typedef struct bnd_private_class_state {
     const bnd_object *defaults; // the class default object
     uint32_t id;                // 0 until the class is first used
-    uint32_t inline_bin;        // which cursor creates instances inline; 0 if none may
+    uint16_t inline_bin;        // which cursor creates instances inline; 0 if none may
+    uint16_t quick_bin;         // the same, for those that only need their hooks run as well
     void *type;                 // the library's record, once the default object is complete
     bnd_class *runtime_parent;  // set if the class was derived at run time
     bnd_private_link link;      // in the table of class names
@@ -120,6 +121,8 @@ BND_API extern bnd_class bnd_object_bnd_class;
 typedef struct bnd_private_cursor {
     uint64_t *free; // one word of a chunk's bitmap of free slots
     char *base;     // the slot of that word's lowest bit
+    char *next;     // its lowest free slot, worked out ahead so that no store waits for it
+    size_t slot_size;
 } bnd_private_cursor;
 
 typedef struct bnd_private_scope {
