@@ -5,6 +5,7 @@
 #include "gc/pacing.h"
 #include "gc/parallel.h"
 #include "objects/barrier.h"
+#include "objects/reserve.h"
 
 enum {
     // A thread that polls its safepoint gives way within this time, which saves it a parked frame.
@@ -41,17 +42,23 @@ static uint64_t patience_measure(uint64_t now) {
     return size_max(2 * size_min(interval, MOST_PATIENCE / 2), LEAST_PATIENCE);
 }
 
-// What the barrier has cost the program since the last step comes out of this one's budget.
-static uint64_t barrier_share(uint64_t allowed) {
-    enum { NANOSECONDS_PER_ENTRY = 10, LARGEST_SHARE_DIVISOR = 5 };
+// What creation and the barrier have cost the program since the last step comes out of this one's
+// budget.
+static uint64_t program_share(uint64_t allowed) {
+    enum { NANOSECONDS_PER_ENTRY = 10, BYTES_PER_NANOSECOND = 5, LARGEST_SHARE_PERCENT = 40 };
     static size_t entries_before;
     size_t entries = log_total() - entries_before;
     entries_before += entries;
-    return size_min(entries * NANOSECONDS_PER_ENTRY, allowed / LARGEST_SHARE_DIVISOR);
+    return size_min(entries * NANOSECONDS_PER_ENTRY + pacing_allocated() / BYTES_PER_NANOSECOND,
+                    allowed * LARGEST_SHARE_PERCENT / 100);
 }
 
 static bnd_step_result step_run(uint64_t started, uint64_t allowed) {
+    uint64_t share = program_share(allowed);
     uint64_t extra = pacing_pause_begin();
+    if (reserve_is_low()) {
+        parallel_supply();
+    }
     bnd_cycle_kind due = pacing_cycle_due();
     bool shares = due || cycle.phase != BND_PHASE_IDLE;
     destroy_poll_waiting(
@@ -62,8 +69,8 @@ static bnd_step_result step_run(uint64_t started, uint64_t allowed) {
     }
     bnd_step_result result = BND_STEP_IDLE;
     if (cycle.phase != BND_PHASE_IDLE) {
-        struct budget budget = {.deadline = started + allowed + extra - barrier_share(allowed),
-                                .hurried = cycle.full && pacing_is_hurried(),
+        struct budget budget = {.deadline = started + allowed + extra - (extra ? 0 : share),
+                                .hurried = pacing_is_hurried(),
                                 .minimal = !(allowed + extra)};
         result = cycle_advance(&budget) ? BND_STEP_FINISHED : BND_STEP_WORKING;
         cycle.stats.steps++;
@@ -85,7 +92,7 @@ bnd_step_result bnd_step(uint32_t microseconds) {
     world_check_outside("bnd_step");
     pacing_step_count();
     if (!bnd_step_due() && load_relaxed(&cycle.phase) == BND_PHASE_IDLE &&
-        !destroy_waiting_count()) {
+        !destroy_waiting_count() && !reserve_is_low()) {
         return BND_STEP_IDLE;
     }
     uint64_t courtesy = size_min(allowed / COURTESY_DIVISOR, LONGEST_COURTESY);

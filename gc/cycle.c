@@ -1,6 +1,7 @@
 #include "gc/cycle.h"
 
 #include "gc/cluster.h"
+#include "gc/deferral.h"
 #include "gc/destroy.h"
 #include "gc/mark.h"
 #include "gc/pacing.h"
@@ -8,7 +9,9 @@
 #include "gc/sweep.h"
 #include "gc/verify.h"
 #include "objects/barrier.h"
+#include "objects/place.h"
 #include "objects/pocket.h"
+#include "objects/reserve.h"
 
 struct cycle cycle = {.phase = BND_PHASE_IDLE};
 
@@ -58,6 +61,8 @@ void cycle_begin(bool full) {
     heap.cycle++;
     cycle.full = full;
     cycle.sparse_chunks = 0;
+    cycle.backlog = 0;
+    reserve_review();
     cycle.freed_before = cycle.stats.bytes_freed;
     if (full) {
         cycle.full_count++;
@@ -65,6 +70,7 @@ void cycle_begin(bool full) {
         clusters_forget_new();
     }
     chunks_condemn(full);
+    deferral_cycle_begin(full);
     heap_stage_set(STAGE_MARKING, false);
     pacing_cycle_begin();
     store_relaxed(&cycle.phase, BND_PHASE_CLEAR);
@@ -76,8 +82,15 @@ static void phase_end(void) {
             verify_marks();
         }
         heap_stage_set(STAGE_DESTROYING, false);
+    } else if (cycle.phase == BND_PHASE_FINISH) {
+        heap.sweeping = true;
+        heap_stage_set(STAGE_DESTROYING, false);
     } else if (cycle.phase == BND_PHASE_SWEEP) {
+        heap.sweeping = false;
         heap_stage_set(STAGE_IDLE, false);
+        if (cycle.full) {
+            places_trim();
+        }
     } else if (cycle.phase == BND_PHASE_RELEASE) {
         *(cycle.full ? &cycle.stats.full_cycles : &cycle.stats.young_cycles) += 1;
         mutator_flush(&mutator);
@@ -111,7 +124,9 @@ void cycle_finish(void) {
 }
 
 void cycle_run_full(void) {
+    reserve_empty();
     cycle_finish();
     cycle_begin(true);
     cycle_finish();
+    reserve_empty();
 }

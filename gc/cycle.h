@@ -21,6 +21,7 @@ struct cycle {
     struct budget *budget;    // of the step that is running
     size_t rescanned_slots;   // in scopes and callbacks, which every cycle must look at
     size_t sparse_chunks;     // that its sweep has seen
+    ptrdiff_t backlog;        // about how many bytes are marked and deferred
     uint64_t freed_before;    // stats.bytes_freed when it began
     bnd_gc_stats stats;       // the totals; the rest is filled in on request
 };

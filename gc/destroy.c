@@ -5,6 +5,8 @@
 #include "gc/table.h"
 #include "objects/object.h"
 
+enum { PREFETCH_BYTES = 1536 };
+
 static struct {
     size_t count;             // of objects that are not ready to finish
     size_t bytes;             // theirs, with their buffers
@@ -14,10 +16,12 @@ static struct {
 // What a pass carries from one object to the next, which is usually just like it.
 struct pass {
     struct chunk *chunk;
-    uint64_t *finish_bits; // the present word of BITMAP_FINISH
+    size_t word;
+    uint64_t *finish_bits; // that word of BITMAP_FINISH
     uint64_t header;       // of the last usual object, before the pass changed it; or 0
     const struct type *type;
     plain_hook *hook; // the first of its hooks for this pass, or NULL
+    bool has_more;
 };
 
 // Returns false if it ran out of time, and must be called again.
@@ -28,6 +32,7 @@ static ALWAYS_INLINE bool word_visit(struct budget *budget, struct pass *pass, s
                                      uint64_t bits, dead_visitor *visit) {
     char *base = (char *)chunk_object(pass->chunk, word, 0);
     size_t slot_size = pass->chunk->slot_size;
+    pass->word = word;
     pass->finish_bits = &chunk_bitmap(pass->chunk, BITMAP_FINISH)[word];
     while (bits) {
         // The next few slots, which are all that may go by without a look at the clock.
@@ -37,7 +42,9 @@ static ALWAYS_INLINE bool word_visit(struct budget *budget, struct pass *pass, s
         unsigned ticks = (unsigned)bits_count(batch);
         for (bits &= ~batch; batch; batch &= batch - 1) {
             unsigned bit = bits_lowest(batch);
-            if (!visit((bnd_object *)(base + bit * slot_size), bit, pass)) {
+            bnd_object *object = (bnd_object *)(base + bit * slot_size);
+            __builtin_prefetch((char *)object + PREFETCH_BYTES);
+            if (!visit(object, bit, pass)) {
                 cycle.progress.slot = word * WORD_BITS + bit;
                 return false;
             }
@@ -112,13 +119,14 @@ static ALWAYS_INLINE bool usual_call(bnd_object *object, struct pass *pass, enum
         pass->header = header;
         pass->type = type_of(object);
         pass->hook = pass->type->calls[call][0];
+        pass->has_more = pass->hook && pass->type->calls[call][1];
     }
     dead_flags_add(object, flags);
     if (pass->hook) {
         pass->hook(object);
-        for (plain_hook *const *hook = pass->type->calls[call] + 1; unlikely(*hook); hook++) {
-            (*hook)(object);
-        }
+    }
+    for (size_t index = 1; unlikely(pass->has_more) && pass->type->calls[call][index]; index++) {
+        pass->type->calls[call][index](object);
     }
     return true;
 }
@@ -141,9 +149,9 @@ static inline bool object_is_ready(bnd_object *object, const struct type *type) 
     return true;
 }
 
-static void object_let_go(bnd_object *object) {
-    struct spot spot = spot_of(object);
-    const struct layout *layout = &type_of(object)->layout;
+static ALWAYS_INLINE void object_let_go(bnd_object *object, const struct type *type,
+                                        struct spot spot) {
+    const struct layout *layout = &type->layout;
     if (spot.chunk->duties & DUTY_BUFFERS && layout->has_buffers) {
         layout_release(layout, object);
     }
@@ -160,7 +168,7 @@ static void object_finish(bnd_object *object, const struct type *type, struct sp
             hooks->finish_destroy(object);
         }
     }
-    object_let_go(object);
+    object_let_go(object, type, spot);
     *spot_word(spot, BITMAP_FINISH) &= ~bit_at(spot.bit);
 }
 
@@ -213,15 +221,14 @@ static ALWAYS_INLINE bool object_finish_or_wait(bnd_object *object, unsigned bit
         return true;
     }
     if (pass->chunk->duties & DUTY_BUFFERS || pass->chunk->annexes) {
-        object_let_go(object);
+        object_let_go(object, type_of(object), (struct spot){pass->chunk, pass->word, bit});
     }
     *pass->finish_bits &= ~bit_at(bit);
     return true;
 }
 
 static bool object_unlink(bnd_object *object, unsigned bit, struct pass *pass) {
-    size_t word = (size_t)(pass->finish_bits - chunk_bitmap(pass->chunk, BITMAP_FINISH));
-    return table_unlink(object, (struct spot){pass->chunk, word, bit});
+    return table_unlink(object, (struct spot){pass->chunk, pass->word, bit});
 }
 
 bool destroy_unlink_step(struct budget *budget) {

@@ -1,6 +1,7 @@
 #include "gc/marker.h"
 
 #include "gc/cluster.h"
+#include "gc/deferral.h"
 #include "gc/scan.h"
 #include "gc/stack.h"
 #include "gc/table.h"
@@ -56,17 +57,50 @@ void marker_keep(struct marker *marker, bnd_object *object) {
     }
 }
 
+// Applies the entries from `at` on that name objects of one word, as new objects mostly are.
+// Returns the first other one.
+static const uintptr_t *log_apply_word(struct marker *marker, const uintptr_t *at,
+                                       const uintptr_t *end) {
+    struct spot spot = spot_of((void *)*at); // a tag stays within its object
+    struct chunk *chunk = spot.chunk;
+    uintptr_t base = (uintptr_t)chunk->base;
+    uint64_t named = 0;
+    uint64_t kept = 0; // even if made during the cycle
+    uint64_t rescanned = 0;
+    for (; at < end && (*at ^ base) < CHUNK_SIZE; at++) {
+        size_t slot = chunk_slot_of(chunk, (void *)*at);
+        if (slot / WORD_BITS != spot.word) {
+            break;
+        }
+        enum log_tag tag = *at & LOG_TAG_MASK;
+        named |= bit_at(slot);
+        kept |= (uint64_t)(tag != LOG_MARK_CONDEMNED) << slot % WORD_BITS;
+        rescanned |= (uint64_t)(tag == LOG_SCAN) << slot % WORD_BITS;
+    }
+    bool has_newborn = chunk->used_in == (uint8_t)heap.cycle;
+    if (has_newborn && named & ~kept) {
+        named &= kept | *spot_word(spot, BITMAP_CONDEMNED);
+    }
+    uint64_t fresh = marker_mark_word(marker, spot, named);
+    uint64_t stacked = chunk->traced ? fresh | rescanned : 0;
+    if (has_newborn && stacked & (stacked - 1)) {
+        deferral_pass_over(marker, spot, stacked);
+    }
+    for (; stacked; stacked &= stacked - 1) {
+        stack_push(marker, chunk_object(chunk, spot.word, bits_lowest(stacked)));
+    }
+    return at;
+}
+
 // Does what one packet of the barrier's log asks, if there is one.
 static void packet_apply(struct marker *marker, const struct packet *log) {
-    scan_warm((bnd_object *const *)log->entries, log->count); // a tag stays within its object
-    for (size_t index = 0; index < log->count; index++) {
-        enum log_tag tag = log->entries[index] & LOG_TAG_MASK;
-        bnd_object *object = (bnd_object *)(log->entries[index] - tag);
-        struct spot spot = spot_of(object);
-        bool passed_over = tag == LOG_MARK_CONDEMNED && spot_is_newborn(spot);
-        if (!passed_over && (spot_mark(marker, spot) || tag == LOG_SCAN) && spot.chunk->traced) {
-            stack_push(marker, object);
-        }
+    if (objects_are_scattered((bnd_object *const *)log->entries, log->count)) {
+        scan_warm((bnd_object *const *)log->entries, log->count);
+    }
+    for (const uintptr_t *at = log->entries, *end = at + log->count; at < end;) {
+        // Most entries for old objects ask for nothing, and then no store holds the next one up.
+        bool idle = (*at & LOG_TAG_MASK) != LOG_SCAN && object_is_marked((bnd_object *)*at);
+        at = idle ? at + 1 : log_apply_word(marker, at, end);
     }
 }
 
@@ -154,16 +188,19 @@ bool marker_work(struct marker *marker, size_t quantum) {
     // The log comes first, while what it names is still in the cache.
     bool had_log = log_apply(marker);
     // It is no reason to skip the rest: a program may store between every two steps.
-    if (!stack_height(marker) && !stack_descend(marker) &&
-        !(tasks_are_pending() && task_run_slice(marker)) && marker->head == marker->tail &&
-        !stack_steal(marker, marker) && !had_log) {
-        return false;
+    bool has_stacked = stack_height(marker) || stack_descend(marker) ||
+                       (tasks_are_pending() && task_run_slice(marker)) ||
+                       marker->head != marker->tail || stack_steal(marker, marker);
+    if (has_stacked) {
+        scan_stack(marker, quantum);
     }
-    scan_stack(marker, quantum);
-    return true;
+    // The longer deferred objects wait, the more of them each visit finds.
+    bool is_drained = marker->top == marker->floor.entries && marker->head == marker->tail &&
+                      !tasks_are_pending();
+    return (is_drained && deferral_work(marker, quantum)) || has_stacked || had_log;
 }
 
 bool marker_has_work(const struct marker *marker) {
     return marker->top != marker->floor.entries || marker->head != marker->tail ||
-           marker->offer_state == OFFER_OPEN;
+           marker->offer_state == OFFER_OPEN || marker->visit.chunk;
 }

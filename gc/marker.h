@@ -11,6 +11,14 @@ enum {
 
 enum offer_state { OFFER_EMPTY, OFFER_OPEN, OFFER_CLAIMED };
 
+// How far a marker has come with the deferred objects of one chunk.
+struct visit {
+    struct chunk *chunk; // NULL between two
+    size_t word;
+    size_t found;                  // objects scanned
+    size_t fetched, fetched_words; // objects prefetched, and the words that they came from
+};
+
 struct marker {
     bnd_tracer tracer;     // marks what it is given
     uintptr_t *top;        // of the stack, in `packet`
@@ -18,6 +26,7 @@ struct marker {
     struct packet *spare;  // an empty one, or NULL
     size_t work;           // references looked at outside the fast path
     size_t objects, bytes; // marked since they were last counted
+    ptrdiff_t backlog;     // the change since then in about how many bytes are deferred
     bool shared;           // whether other markers are running
     bool condemned_only;   // whether the tracer passes over objects made during the cycle
 
@@ -30,6 +39,8 @@ struct marker {
     size_t outside_marks;      // how many of its references led outside the window
     size_t head, tail;         // in `queue`: the next to scan, and the next to fill
     bnd_object *queue[BATCH_LENGTH + 2 * PREFETCH_DISTANCE];
+
+    struct visit visit; // for deferral.c
 
     struct packet floor;          // so that marking needs no memory to make progress
     enum offer_state offer_state; // between two packets, away from what this marker keeps writing
@@ -78,4 +89,17 @@ static inline uint64_t marks_add(const struct marker *marker, uint64_t *word, ui
     uint64_t before = *word;
     *word = before | marks;
     return before;
+}
+
+// Marks and counts several objects of one word. Returns those that are newly marked.
+static inline uint64_t marker_mark_word(struct marker *marker, struct spot spot, uint64_t bits) {
+    uint64_t *word = spot_word(spot, BITMAP_MARKED);
+    uint64_t fresh = bits & ~load_relaxed(word);
+    if (fresh) {
+        fresh &= ~marks_add(marker, word, fresh);
+        size_t count = fresh & (fresh - 1) ? bits_count(fresh) : fresh != 0;
+        marker->objects += count;
+        marker->bytes += count * spot.chunk->slot_size;
+    }
+    return fresh;
 }

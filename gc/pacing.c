@@ -7,8 +7,11 @@
 enum {
     PERCENT = 100,
     URGENCY_PER_HEADROOM = 4, // how steeply the price of allocation rises with debt
-    HURRY_GROWTHS = 2,        // past this, short steps take on helpers
-    HEADROOM_GROWTHS = 6,     // a full cycle starts at one growth, and must end within six
+    // In percent of one growth. A full cycle starts at one growth, and must end within the
+    // headroom, which by default is as much again as the live bytes.
+    HEADROOM = 333,
+    HURRY = 280, // a cycle that is heading past this takes on helpers in short steps too
+    AIM = 200,   // where one should end
     LEAST_HEADROOM = 8 * MIB, // a small heap is not worth a long step
     // A bigger heap can afford a bigger nursery, which lets more objects die young.
     NURSERY_DIVISOR = 16,
@@ -26,15 +29,16 @@ enum {
 // Changed with the world stopped, or inside a guard under LOCK_CHUNKS.
 static struct {
     bnd_pacing options;
-    size_t live;            // bytes that survived the last full cycle
-    size_t survivors;       // bytes that survived the last cycle
-    size_t after_pause;     // the heap's bytes when the program last went on
-    size_t made_in_cycle;   // bytes allocated since this cycle began
-    size_t made_in_full;    // the same for the whole of the last full one
-    uint64_t work_at_begin; // the collector's total time when this cycle began
-    uint64_t full_cost;     // nanoseconds that the last full cycle took
-    unsigned requested;     // a bit for each bnd_cycle_kind; any thread sets these
-    unsigned steps;         // since the last full cycle; any thread counts them
+    size_t live;              // bytes that survived the last full cycle
+    size_t survivors;         // bytes that survived the last cycle
+    size_t after_pause;       // the heap's bytes when the program last went on
+    size_t made_in_cycle;     // bytes allocated since this cycle began
+    size_t made_in_full;      // the same for the whole of the last full one
+    uint64_t work_at_begin;   // the collector's total time when this cycle began
+    uint64_t marked_at_begin; // the same for the bytes that it has marked
+    uint64_t full_cost;       // nanoseconds that the last full cycle took
+    unsigned requested;       // a bit for each bnd_cycle_kind; any thread sets these
+    unsigned steps;           // since the last full cycle; any thread counts them
 } pacer = {.options = {.growth_percent = 30, .young_bytes = MIB}};
 
 static size_t nursery_bytes(void) {
@@ -48,7 +52,7 @@ static size_t growth_bytes(void) {
 }
 
 static size_t headroom_bytes(void) {
-    return size_max(HEADROOM_GROWTHS * growth_bytes(), LEAST_HEADROOM) + nursery_bytes();
+    return size_max(growth_bytes() / PERCENT * HEADROOM, LEAST_HEADROOM) + nursery_bytes();
 }
 
 size_t pacing_ceiling(void) {
@@ -58,14 +62,28 @@ size_t pacing_ceiling(void) {
     return ceiling;
 }
 
+size_t pacing_allocated(void) {
+    size_t bytes = heap_bytes();
+    return bytes - size_min(bytes, pacer.after_pause);
+}
+
+// A full cycle is, while it has used a greater share of its room than it has scanned of the heap.
 bool pacing_is_hurried(void) {
-    return heap_bytes() + pacer.made_in_full / 2 >= pacer.live + HURRY_GROWTHS * growth_bytes();
+    size_t limit = pacer.live + growth_bytes() / PERCENT * HURRY;
+    size_t bytes = heap_bytes();
+    if (!cycle.full || bytes >= limit) {
+        return bytes >= (cycle.full ? limit : pacer.live + growth_bytes());
+    }
+    double made = (double)pacer.made_in_cycle;
+    double scanned = (double)(cycle.stats.bytes_marked - pacer.marked_at_begin) -
+                     (double)(cycle.backlog > 0 ? cycle.backlog : 0);
+    return made * ((double)pacer.live + made) > scanned * (made + (double)(limit - bytes));
 }
 
 // A full cycle starts early if the program allocated so much during the last that it needs the
 // room.
 static size_t full_trigger(void) {
-    size_t aim = HURRY_GROWTHS * growth_bytes();
+    size_t aim = growth_bytes() / PERCENT * AIM;
     size_t room = aim - size_min(aim, pacer.made_in_full);
     return pacer.live + size_max(size_min(growth_bytes(), room), pacer.options.young_bytes);
 }
@@ -93,7 +111,7 @@ static void due_update(void) {
 // headroom. The price rises with the debt, so memory stays bounded even if that estimate is wrong.
 uint64_t pacing_pause_begin(void) {
     size_t bytes = heap_bytes();
-    size_t allocated = bytes - size_min(bytes, pacer.after_pause);
+    size_t allocated = pacing_allocated();
     pacer.made_in_cycle += allocated;
     size_t debt = bytes - size_min(bytes, pacer.live + headroom_bytes());
     cycle.stats.peak_debt = size_max(cycle.stats.peak_debt, debt);
@@ -125,6 +143,7 @@ static uint64_t work_total(void) {
 void pacing_cycle_begin(void) {
     pacer.made_in_cycle = 0;
     pacer.work_at_begin = work_total();
+    pacer.marked_at_begin = cycle.stats.bytes_marked;
     fetch_and(&pacer.requested, cycle.full ? 0 : BND_CYCLE_FULL);
 }
 

@@ -10,6 +10,8 @@ void pacing_step_count(void);
 
 // The rest needs the world stopped.
 
+// Bytes since the last pause. Call it before pacing_pause_begin.
+size_t pacing_allocated(void);
 // Returns the nanoseconds to add to the step's budget.
 uint64_t pacing_pause_begin(void);
 void pacing_pause_end(void);

@@ -1,8 +1,10 @@
 #include "gc/parallel.h"
 
 #include "gc/cycle.h"
+#include "gc/deferral.h"
 #include "gc/stack.h"
 #include "gc/task.h"
+#include "objects/reserve.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -37,6 +39,7 @@ static struct {
     uint64_t invitations; // how many have been sent
     uint32_t claimed;     // a bit for each marker that a thread is working on
     bool open;            // whether helpers may join and go on
+    bool supply_wanted;   // whether one should fill the reserve, also between steps
     bool quitting;
     size_t quantum; // objects between two offers
     size_t busy;    // threads that have work or are taking some
@@ -57,6 +60,11 @@ static uint32_t marker_bit(const struct marker *marker) {
     return UINT32_C(1) << (marker - markers);
 }
 
+// Whether there is work that belongs to no marker.
+static bool pool_has_work(void) {
+    return tasks_are_pending() || deferral_is_pending();
+}
+
 static void spin_pause(void) {
 #if defined(__x86_64__)
     __builtin_ia32_pause();
@@ -71,9 +79,9 @@ static bool marker_find_work(struct marker *marker, uint64_t deadline) {
     sub_fetch(&crew.busy, 1);
     while (load_relaxed(&crew.open) && load_relaxed(&crew.busy) && clock_now() < deadline) {
         for (struct marker *victim = markers; victim < markers + marker_count; victim++) {
-            if (tasks_are_pending() || load_relaxed(&victim->offer_state) == OFFER_OPEN) {
+            if (pool_has_work() || load_relaxed(&victim->offer_state) == OFFER_OPEN) {
                 add_fetch(&crew.busy, 1);
-                if (tasks_are_pending() || stack_steal(marker, victim)) {
+                if (pool_has_work() || stack_steal(marker, victim)) {
                     return true;
                 }
                 sub_fetch(&crew.busy, 1);
@@ -93,12 +101,22 @@ static void helper_work(struct marker *marker) {
     } while (marker_find_work(marker, clock_now() + LONGEST_IDLE));
 }
 
+// Adds one unit to the reserve, so that an invitation to mark does not wait long.
+static void helper_supply(void) {
+    crew.supply_wanted = false;
+    pthread_mutex_unlock(&crew.lock);
+    bool wants_more = reserve_add();
+    pthread_mutex_lock(&crew.lock);
+    crew.supply_wanted |= wants_more;
+}
+
 static void *helper_run(void *unused) {
     uint64_t answered = 0;
     pthread_mutex_lock(&crew.lock);
     while (!crew.quitting) {
         if (!crew.open || answered == crew.invitations) {
-            pthread_cond_wait(&crew.invited, &crew.lock);
+            crew.supply_wanted ? helper_supply()
+                               : (void)pthread_cond_wait(&crew.invited, &crew.lock);
             continue;
         }
         answered = crew.invitations;
@@ -195,7 +213,7 @@ static void crew_lead(struct marker *marker, const struct budget *budget) {
             stack_offer(marker);
             now = clock_now();
             if (now >= invite_at && bits_count(load_relaxed(&crew.claimed)) <= crew.thread_count &&
-                (load_relaxed(&marker->offer_state) == OFFER_OPEN || tasks_are_pending())) {
+                (load_relaxed(&marker->offer_state) == OFFER_OPEN || pool_has_work())) {
                 crew_invite();
                 invite_at = now + LONGEST_IDLE;
             }
@@ -226,7 +244,7 @@ static struct marker *markers_find_busy(void) {
             return &markers[index];
         }
     }
-    return tasks_are_pending() || log_is_pending() ? markers : NULL;
+    return pool_has_work() || log_is_pending() ? markers : NULL;
 }
 
 bool markers_drain(struct budget *budget) {
@@ -235,7 +253,7 @@ bool markers_drain(struct budget *budget) {
     struct marker *marker;
     while ((marker = markers_find_busy())) {
         marker_work(marker, budget->minimal ? MINIMAL_QUANTUM : QUANTUM);
-        if (may_share && (stack_has_surplus(marker) || tasks_are_pending() || log_is_pending()) &&
+        if (may_share && (stack_has_surplus(marker) || pool_has_work() || log_is_pending()) &&
             marker->objects >= objects_alone) {
             may_share =
                 budget_left(budget) >= (budget->hurried ? LEAST_HURRIED_TIME : LEAST_TIME) &&
@@ -255,7 +273,19 @@ void markers_count(void) {
     for (struct marker *marker = markers; marker < markers + marker_count; marker++) {
         cycle.stats.objects_marked += marker->objects;
         cycle.stats.bytes_marked += marker->bytes;
+        cycle.backlog += marker->backlog;
         marker->objects = marker->bytes = 0;
+        marker->backlog = 0;
+    }
+}
+
+void parallel_supply(void) {
+    reserve_order_taken();
+    if (crew.thread_count || crew_hire()) {
+        pthread_mutex_lock(&crew.lock);
+        crew.supply_wanted = true;
+        pthread_mutex_unlock(&crew.lock);
+        pthread_cond_signal(&crew.invited);
     }
 }
 
@@ -271,5 +301,5 @@ void parallel_shutdown(void) {
     for (; crew.thread_count; store_relaxed(&crew.thread_count, crew.thread_count - 1)) {
         pthread_join(crew.threads[crew.thread_count - 1], NULL);
     }
-    crew.quitting = false;
+    crew.quitting = crew.supply_wanted = false;
 }

@@ -11,6 +11,9 @@ bool markers_drain(struct budget *budget);
 // Adds what the markers have marked to the statistics.
 void markers_count(void);
 
+// Has a helper fill the reserve in the background, if there may be one.
+void parallel_supply(void);
+
 size_t parallel_thread_count(void);
 // Ends the helper threads. They start again when they are next worth it.
 void parallel_shutdown(void);

@@ -7,6 +7,7 @@
 #include "gc/parallel.h"
 #include "gc/quarantine.h"
 #include "gc/roots.h"
+#include "objects/bin.h"
 #include "objects/class.h"
 #include "objects/object.h"
 
@@ -152,6 +153,7 @@ size_t bnd_shutdown(FILE *stream, bnd_format format) {
     if (emptied) {
         chunks_shutdown();
     }
+    cursors_free();
     parallel_shutdown();
     cycle.stats = (bnd_gc_stats){0};
     pacing_reset();

@@ -4,11 +4,10 @@
 // compiled once for each of the commonest shapes of object.
 #include "gc/scan.h"
 
+#include "gc/deferral.h"
 #include "gc/stack.h"
-#include "objects/object.h"
 
 enum {
-    UNUSUAL_FLAGS = BND_CLUSTERED | FLAG_HAS_OUTER | FLAG_TABLE_KEY,
     ANY_SHAPE = 0,          // other shapes are counts of consecutive references
     LARGEST_SHAPE = 4,      // that has loops of its own
     WARM_BATCH = 16,        // scattered objects whose references' marks are fetched together
@@ -41,11 +40,7 @@ static ALWAYS_INLINE struct hot hot_load(struct marker *marker) {
 }
 
 static NEVER_INLINE void window_close(struct marker *marker, uint64_t marks) {
-    uint64_t before = marks_add(marker, spot_word(marker->window, BITMAP_MARKED), marks);
-    size_t count = bits_count(marks & ~before);
-
-    marker->objects += count;
-    marker->bytes += count * marker->window.chunk->slot_size;
+    marker_mark_word(marker, marker->window, marks);
 }
 
 static ALWAYS_INLINE void hot_store(const struct hot *hot) {
@@ -59,8 +54,7 @@ static ALWAYS_INLINE void window_move(struct hot *hot, struct spot spot) {
     hot_store(hot);
     hot->marker->window = spot;
     hot->window = (uintptr_t)chunk_object(spot.chunk, spot.word, 0);
-    hot->window_size =
-        size_min(WORD_BITS * spot.chunk->slot_size, CHUNK_SIZE - hot->window % CHUNK_SIZE);
+    hot->window_size = spot_word_bytes(spot);
     hot->reciprocal = spot.chunk->reciprocal;
     hot->marks = load_relaxed(spot_word(spot, BITMAP_MARKED));
 }
@@ -151,6 +145,9 @@ static bool marker_was_scattered(struct marker *marker, size_t batch_length) {
 }
 
 void scan_slots(struct marker *marker, bnd_object **slots, size_t count) {
+    if (deferral_take_slots(marker, slots, count)) {
+        return;
+    }
     marker->work += count;
     if (count >= WARM_BATCH && marker_was_scattered(marker, count)) {
         scan_warm(slots, count);
@@ -168,11 +165,6 @@ void scan_slots(struct marker *marker, bnd_object **slots, size_t count) {
         }
         hot_store(&hot);
     }
-}
-
-// Whether all that it keeps alive is in type->reference_words.
-static ALWAYS_INLINE bool object_is_plain(const bnd_object *object) {
-    return !object_has(object, UNUSUAL_FLAGS) && !type_of(object)->irregular;
 }
 
 static ALWAYS_INLINE bool words_have_shape(uint64_t words, size_t shape) {
@@ -197,13 +189,7 @@ static ALWAYS_INLINE bool object_scan(struct hot *hot, bnd_object *object, size_
             return false;
         }
         hot->first = shape == ANY_SHAPE ? 0 : bits_lowest(hot->words);
-        // From the same load: another marker may have set the watch since, on this object alone.
-        bnd_private_header loaded;
-        memcpy(&loaded, &header, sizeof loaded);
-        hot->header = loaded.watch == WATCH_NONE ? 0 : header;
-        if (!hot->header) {
-            object_watch_set(object, WATCH_SCANNED);
-        }
+        hot->header = plain_watch(object, header);
     }
     bnd_object **slots = (bnd_object **)object + hot->first;
 #pragma GCC unroll 4
@@ -214,12 +200,6 @@ static ALWAYS_INLINE bool object_scan(struct hot *hot, bnd_object *object, size_
         slot_follow(hot, (bnd_object **)object + bits_lowest(words), next);
     }
     return true;
-}
-
-static ALWAYS_INLINE void object_prefetch(const bnd_object *object) {
-    enum { USUAL_REFERENCES_END = 31 }; // which may lie in the next line
-    __builtin_prefetch(object);
-    __builtin_prefetch((const char *)object + USUAL_REFERENCES_END);
 }
 
 // Above this, the packet may lack room for one object's references.
@@ -294,6 +274,9 @@ static void queue_refill(struct marker *marker) {
     size_t waiting = marker->tail - marker->head;
     memmove(marker->queue, marker->queue + marker->head, waiting * sizeof(void *));
     marker->top -= count;
+    if (deferral_take_objects((bnd_object **)marker->top, count)) {
+        count = 0;
+    }
     memcpy(marker->queue + waiting, marker->top, count * sizeof(void *));
     marker->head = 0;
     marker->tail = waiting + count;

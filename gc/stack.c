@@ -21,14 +21,6 @@ void stack_init(struct marker *marker) {
     stack_enter(marker, &marker->floor);
 }
 
-void stack_push(struct marker *marker, bnd_object *object) {
-    if (stack_height(marker) < PACKET_ENTRIES || stack_ascend(marker)) {
-        *marker->top++ = (uintptr_t)object;
-    } else {
-        chunk_join(chunk_of(object), SET_OVERFLOWED);
-    }
-}
-
 bool stack_descend(struct marker *marker) {
     struct packet *empty = marker->packet;
     bnd_free(marker->spare);

@@ -8,8 +8,6 @@ void stack_init(struct marker *marker);
 bool stack_ascend(struct marker *marker);
 // Goes down from an empty packet. Returns false at the floor.
 bool stack_descend(struct marker *marker);
-// Cannot fail: without memory it puts the object's chunk in SET_OVERFLOWED.
-void stack_push(struct marker *marker, bnd_object *object);
 
 // Whether the stack has enough to share.
 bool stack_has_surplus(const struct marker *marker);
@@ -21,4 +19,13 @@ bool stack_steal(struct marker *thief, struct marker *victim);
 // How many entries the newest packet has.
 static inline size_t stack_height(const struct marker *marker) {
     return (size_t)(marker->top - marker->packet->entries);
+}
+
+// Cannot fail: without memory it puts the object's chunk in SET_OVERFLOWED.
+static inline void stack_push(struct marker *marker, bnd_object *object) {
+    if (likely(stack_height(marker) < PACKET_ENTRIES) || stack_ascend(marker)) {
+        *marker->top++ = (uintptr_t)object;
+    } else {
+        chunk_join(chunk_of(object), SET_OVERFLOWED);
+    }
 }

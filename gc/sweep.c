@@ -78,6 +78,7 @@ static void chunk_sweep(struct chunk *chunk) {
         }
     }
     chunk_leave(chunk, SET_CONDEMNED);
+    chunk_scanned_free(chunk);
     size_t free_count = chunk_settle(chunk);
     if (free_count && cycle.full) {
         chunk_trim(chunk, free_count, any_dead);

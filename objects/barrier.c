@@ -147,7 +147,9 @@ static inline void store_log(bnd_object *owner, const bnd_object *value) {
 
 static NEVER_INLINE void store_log_with_care(bnd_object *owner, const bnd_object *value) {
     object_check(owner, "a store");
-    if (object_is_dead(owner)) {
+    // Only a hook can rightly have a dead owner, and finding out costs cache misses.
+    if (mutator.hooks || heap.verify ? object_is_dead(owner)
+                                     : object_has(owner, BND_BEGIN_DESTROYED)) {
         return;
     }
     if (value && heap.verify) {

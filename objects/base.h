@@ -90,7 +90,10 @@ static inline size_t bits_count(uint64_t bits) {
     if (bits == 0 || bits == UINT64_MAX) {
         return bits & WORD_BITS;
     }
-    return (size_t)__builtin_popcountll(bits);
+    const uint64_t ones = UINT64_MAX / UINT8_MAX; // in each byte; the builtin would be a call
+    bits -= bits >> 1 & ones * 0x55;
+    bits = (bits & ones * 0x33) + (bits >> 2 & ones * 0x33);
+    return (size_t)(((bits + (bits >> 4)) & ones * 0x0f) * ones >> (WORD_BITS - __CHAR_BIT__));
 }
 
 static inline uint64_t clock_now(void) {

@@ -21,8 +21,9 @@ enum {
     BIN_COUNT = FIRST_OWN_BIN + 256, // later classes go on sharing
 
     OWN_BIN_BYTES = 4 * CHUNK_SIZE, // what a class must allocate within one cycle to earn one
-    USEFUL_FRACTION = 32,           // a chunk with less free than this is not worth a visit
+    USEFUL_FRACTION = 16,           // a chunk with less free than this is not worth a visit
     MOST_FENCED = 4096,
+    CACHE_LINE = 64,
 };
 static_assert(1 << EXACT_SHIFT == LARGEST_EXACT_SLOT, "the two ranges must meet");
 
@@ -155,6 +156,17 @@ static struct chunk *chunk_take(struct bin *bin, size_t slot_size, const struct 
     return chunk;
 }
 
+// The processor foresees only slots that follow one another.
+static void gaps_prefetch(struct chunk *chunk, size_t word) {
+    enum { MOST = 24 };
+    uint64_t bits = word < chunk->word_count ? chunk_bitmap(chunk, BITMAP_FREE)[word] : 0;
+    for (size_t count = 0; bits && ~bits && count < MOST; bits &= bits - 1, count++) {
+        const char *slot = (const char *)chunk_object(chunk, word, bits_lowest(bits));
+        __builtin_prefetch(slot);
+        __builtin_prefetch(slot + size_min(chunk->slot_size, CACHE_LINE) - 1);
+    }
+}
+
 // Moves the cursor to the chunk's first free slots from `word` on. Returns their bytes.
 static size_t cursor_seek(bnd_private_cursor *cursor, struct chunk *chunk, size_t word) {
     uint64_t *free_slots = chunk_bitmap(chunk, BITMAP_FREE);
@@ -167,6 +179,7 @@ static size_t cursor_seek(bnd_private_cursor *cursor, struct chunk *chunk, size_
                 chunk_duty_add(chunk, chunk->bin->duties);
                 fetch_or(&chunk_bitmap(chunk, BITMAP_FINISH)[word], free_slots[word]);
             }
+            gaps_prefetch(chunk, word + 1);
             size_t bytes = bits_count(free_slots[word]) * chunk->slot_size;
             mutator_account((ptrdiff_t)bytes);
             return bytes;
@@ -216,6 +229,16 @@ static bnd_private_cursor *cursor_advance(struct type *type, uint32_t bin, size_
     return cursor;
 }
 
+bool cursor_step(bnd_private_cursor *cursor) {
+    struct chunk *chunk = cursor->base ? chunk_of(cursor->base) : NULL;
+    if (!chunk || !load_relaxed(&chunk->bin->owner) || load_relaxed(heap.sampling)) {
+        return false;
+    }
+    const uint64_t *free_slots = chunk_bitmap(chunk, BITMAP_FREE);
+    size_t word = (size_t)(cursor->free - free_slots) + 1;
+    return word < chunk->word_count && free_slots[word] && cursor_seek(cursor, chunk, word);
+}
+
 bnd_private_cursor *cursor_refill(struct type *type, uint32_t bin, size_t size,
                                   bnd_private_cursor *spare) {
     mutator_attach();
@@ -252,4 +275,11 @@ void cursors_release(struct mutator *thread) {
         }
     }
     lock_drop(LOCK_CHUNKS);
+}
+
+void cursors_free(void) {
+    bnd_free(bnd_private_thread.cursors);
+    bnd_private_thread.cursors = NULL;
+    mutator.cursor_count = 0;
+    mutator_inline_update(&mutator);
 }

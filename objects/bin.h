@@ -30,5 +30,10 @@ void bin_withdraw(struct chunk *chunk);
 // `spare`.
 bnd_private_cursor *cursor_refill(struct type *type, uint32_t bin, size_t size,
                                   bnd_private_cursor *spare);
+// A shortcut for a class with a bin of its own: moves a cursor on to the very next word, if that
+// has a free slot.
+bool cursor_step(bnd_private_cursor *cursor);
 // Takes the thread's cursors out of their chunks, whose slots can then be freed.
 void cursors_release(struct mutator *thread);
+// Frees this thread's cursors, which must be released.
+void cursors_free(void);

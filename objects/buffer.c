@@ -129,19 +129,20 @@ static bool array_make_room(void *owner, const bnd_field *field, bnd_private_arr
                             needed <= in_pocket ? in_pocket : size_max(needed, doubled));
 }
 
-static NEVER_INLINE char *array_grow_slowly(void *owner, bnd_private_array *array) {
+static NEVER_INLINE bool array_grow_slowly(void *owner, bnd_private_array *array) {
     const struct part *part = part_at(owner, array, PART_SEQUENCE);
-    return array_make_room(owner, part->field, array, array->count + 1) ? array->items : NULL;
+    return array_make_room(owner, part->field, array, array->count + 1);
 }
 
-char *bnd_private_array_grow(void *owner, bnd_private_array *array) {
+bool bnd_private_array_grow(void *owner, bnd_private_array *array) {
     object_check(owner, "a store");
     struct pocket pocket = pocket_find(owner, array);
     if (array->items || !pocket.capacity) {
         return array_grow_slowly(owner, array);
     }
     array->capacity = pocket.capacity;
-    return array->items = (char *)owner + pocket.offset;
+    array->items = (char *)owner + pocket.offset;
+    return true;
 }
 
 bool bnd_private_array_reserve(void *owner, bnd_private_array *array, size_t capacity) {

@@ -1,5 +1,6 @@
 #include "objects/chunk.h"
 
+#include "objects/reserve.h"
 #include "objects/type.h"
 
 #include <stdio.h>
@@ -56,6 +57,16 @@ static size_t index_find_vacant(void) {
     return array.first_with_room * WORD_BITS;
 }
 
+static char *units_take(struct chunk *chunk, const struct bin *bin, size_t count,
+                        size_t alignment) {
+    char *base = bin ? reserve_chunk_begin(chunk) : NULL;
+    base = base ? base : bnd_private_units_acquire(count, alignment, chunk);
+    if (bin && !base) {
+        reserve_chunk_end();
+    }
+    return base;
+}
+
 struct chunk *chunk_create(struct bin *bin, size_t slot_size, size_t alignment, bool traced) {
     size_t slot_count = bin ? CHUNK_SIZE / slot_size : 1;
     size_t word_count = round_up(slot_count, WORD_BITS) / WORD_BITS;
@@ -63,9 +74,8 @@ struct chunk *chunk_create(struct bin *bin, size_t slot_size, size_t alignment, 
     struct chunk *chunk = bnd_calloc(1, sizeof *chunk + word_count * sizeof(uint64_t));
     uint64_t *bitmaps = bnd_calloc((BITMAP_COUNT - 1) * word_count, sizeof *bitmaps);
     size_t units = round_up(slot_size, CHUNK_SIZE) / CHUNK_SIZE;
-    char *base = chunk && bitmaps && index != SIZE_MAX
-                     ? bnd_private_units_acquire(units, alignment, chunk)
-                     : NULL;
+    char *base =
+        chunk && bitmaps && index != SIZE_MAX ? units_take(chunk, bin, units, alignment) : NULL;
     if (!base) {
         bnd_free(chunk);
         bnd_free(bitmaps);
@@ -102,7 +112,11 @@ void chunk_destroy(struct chunk *chunk) {
         }
     }
     bnd_private_units_release(chunk->base);
+    if (chunk->bin) {
+        reserve_chunk_end();
+    }
     bnd_free(chunk->annexes);
+    bnd_free(chunk->scanned);
     bnd_free(chunk->bitmaps);
     bnd_free(chunk);
 }
@@ -111,6 +125,7 @@ void chunk_prepare(struct chunk *chunk) {
     if (!chunk_is_in(chunk, SET_UNPREPARED)) {
         return;
     }
+    chunk_scanned_free(chunk);
     uint64_t *marked = chunk_bitmap(chunk, BITMAP_MARKED);
     uint64_t *condemned = chunk_bitmap(chunk, BITMAP_CONDEMNED);
     for (size_t word = 0; word < chunk->word_count; word++) {
@@ -147,12 +162,20 @@ bool chunk_is_in(const struct chunk *chunk, enum chunk_set set) {
     return load_acquire(set_word(chunk, set)) & bit_at(chunk->index);
 }
 
-void chunk_join(const struct chunk *chunk, enum chunk_set set) {
-    fetch_or(set_word(chunk, set), bit_at(chunk->index));
+bool chunk_join(const struct chunk *chunk, enum chunk_set set) {
+    return !(fetch_or(set_word(chunk, set), bit_at(chunk->index)) & bit_at(chunk->index));
 }
 
-void chunk_leave(const struct chunk *chunk, enum chunk_set set) {
-    fetch_and(set_word(chunk, set), ~bit_at(chunk->index));
+bool chunk_leave(const struct chunk *chunk, enum chunk_set set) {
+    return fetch_and(set_word(chunk, set), ~bit_at(chunk->index)) & bit_at(chunk->index);
+}
+
+size_t chunks_count(void) {
+    size_t count = 0;
+    for (size_t index = 0; index < array.group_count; index++) {
+        count += bits_count(group_at(index)->sets[SET_ALL]);
+    }
+    return count;
 }
 
 struct chunk *chunk_next(enum chunk_set set, size_t *index) {
@@ -213,19 +236,19 @@ static void *block_install(void **pointer, size_t size) {
     return block;
 }
 
+uint64_t *chunk_scanned_make(struct chunk *chunk) {
+    return block_install((void **)&chunk->scanned, chunk->word_count * sizeof(uint64_t));
+}
+
 struct annex *annex_make(struct spot spot) {
     struct annex *annexes =
         block_install((void **)&spot.chunk->annexes, spot.chunk->word_count * sizeof *annexes);
     return annexes ? &annexes[spot.word] : NULL;
 }
 
-uintptr_t *cell_make(struct spot spot, enum column column) {
+uintptr_t *cell_install(struct spot spot, enum column column) {
     struct annex *annex = annex_make(spot);
     size_t size = size_min(spot.chunk->slot_count, WORD_BITS) * sizeof(uintptr_t);
     uintptr_t *cells = annex ? block_install((void **)&annex->columns[column], size) : NULL;
-    if (!cells) {
-        return NULL;
-    }
-    spot_needs_finish(spot, 0);
-    return &cells[spot.bit];
+    return cells ? &cells[spot.bit] : NULL;
 }

@@ -61,7 +61,8 @@ struct chunk {
     struct chunk *previous, *next;      // in the bin's list of chunks with room
     struct annex *annexes;              // NULL, or one for each word
     uint64_t *bitmaps;                  // all but the first, one after another
-    uint32_t index;                     // in the object array
+    uint64_t *scanned; // NULL, or a bitmap of marked objects that this full cycle need not defer
+    uint32_t index;    // in the object array
     uint16_t slot_count;
     uint16_t word_count; // of each bitmap
     uint8_t duties;      // of enum duty
@@ -69,11 +70,12 @@ struct chunk {
     bool discarded;      // whether some pages have gone back to the OS
     bool used_lately;    // whether it has been allocated from since the last full cycle
     bool sampled;        // whether the profiler has recorded any of its objects
+    uint8_t used_in;     // the low byte of heap.cycle when it was last allocated from
     // The marker reads only from here on.
     size_t slot_size;
     uint32_t reciprocal; // divides an offset by slot_size
     uint16_t killed;     // how many objects are killed and not yet destroyed
-    uint8_t used_in;     // the low byte of heap.cycle when it was last allocated from
+    bool deferred;       // whether it is in SET_DEFERRED, or about to be
     bool traced;         // false while no object here can keep another alive
     uint64_t marks[];    // BITMAP_MARKED; apart from the others, so that all marks fit in few pages
 };
@@ -85,6 +87,7 @@ enum chunk_set {
     SET_CONDEMNED,  // looked at by this cycle
     SET_UNPREPARED, // condemned, but its bitmaps do not say so yet
     SET_OVERFLOWED, // has marked objects that could not be queued for scanning
+    SET_DEFERRED,   // has marked objects that wait to be scanned in address order
     SET_WAITING,    // has dead objects that are not ready to finish
     SET_COUNT,
 };
@@ -107,8 +110,9 @@ void chunks_condemn(bool full);
 // Frees the object array, which must be empty.
 void chunks_shutdown(void);
 
-void chunk_join(const struct chunk *chunk, enum chunk_set set);
-void chunk_leave(const struct chunk *chunk, enum chunk_set set);
+// Both return whether that was a change.
+bool chunk_join(const struct chunk *chunk, enum chunk_set set);
+bool chunk_leave(const struct chunk *chunk, enum chunk_set set);
 bool chunk_is_in(const struct chunk *chunk, enum chunk_set set);
 // The set's first chunk from `*index` on, or NULL. Sets `*index` to that chunk's.
 struct chunk *chunk_next(enum chunk_set set, size_t *index);
@@ -118,9 +122,12 @@ size_t chunk_free_count(struct chunk *chunk);
 // The object with this bnd_index, dead or alive; NULL if there is none.
 bnd_object *chunks_object_at(size_t index);
 
-// Both return NULL if memory ran out.
+size_t chunks_count(void);
+
+// These return NULL if memory ran out.
+uint64_t *chunk_scanned_make(struct chunk *chunk);
 struct annex *annex_make(struct spot spot);
-uintptr_t *cell_make(struct spot spot, enum column column);
+uintptr_t *cell_install(struct spot spot, enum column column); // for cell_make
 
 #define FOR_EACH_CHUNK(chunk, set) \
     for (size_t chunk##_index = 0; ((chunk) = chunk_next(set, &chunk##_index)); chunk##_index++)
@@ -156,6 +163,13 @@ static inline bnd_object *chunk_object(const struct chunk *chunk, size_t word, u
     return (bnd_object *)(chunk->base + (word * WORD_BITS + bit) * chunk->slot_size);
 }
 
+static inline void chunk_scanned_free(struct chunk *chunk) {
+    if (chunk->scanned) {
+        bnd_free(chunk->scanned);
+        chunk->scanned = NULL;
+    }
+}
+
 static inline bool chunk_has_duty(const struct chunk *chunk, uint8_t any_of) {
     return load_relaxed(&chunk->duties) & any_of;
 }
@@ -166,14 +180,24 @@ static inline void chunk_duty_add(struct chunk *chunk, uint8_t duties) {
     }
 }
 
+static inline size_t chunk_slot_of(const struct chunk *chunk, const void *object) {
+    return (uintptr_t)object % CHUNK_SIZE * chunk->reciprocal >> RECIPROCAL_SHIFT;
+}
+
 static inline struct spot spot_of(const void *object) {
     struct chunk *chunk = chunk_of(object);
-    size_t slot = (uintptr_t)object % CHUNK_SIZE * chunk->reciprocal >> RECIPROCAL_SHIFT;
+    size_t slot = chunk_slot_of(chunk, object);
     return (struct spot){chunk, slot / WORD_BITS, slot % WORD_BITS};
 }
 
 static inline uint64_t *spot_word(struct spot spot, enum bitmap bitmap) {
     return &chunk_bitmap(spot.chunk, bitmap)[spot.word];
+}
+
+// How far the slots of the spot's word reach from the first.
+static inline size_t spot_word_bytes(struct spot spot) {
+    size_t whole = WORD_BITS * spot.chunk->slot_size;
+    return size_min(whole, CHUNK_SIZE - spot.word * whole);
 }
 
 static inline bool spot_test(struct spot spot, enum bitmap bitmap) {
@@ -201,6 +225,16 @@ static inline uintptr_t *cell_find(struct spot spot, enum column column) {
     struct annex *annex = annex_find(spot);
     uintptr_t *cells = annex ? load_acquire(&annex->columns[column]) : NULL;
     return cells ? &cells[spot.bit] : NULL;
+}
+
+// NULL if memory ran out.
+static ALWAYS_INLINE uintptr_t *cell_make(struct spot spot, enum column column) {
+    uintptr_t *cell = cell_find(spot, column);
+    cell = likely(cell) ? cell : cell_install(spot, column);
+    if (cell) {
+        spot_needs_finish(spot, 0);
+    }
+    return cell;
 }
 
 // 0 if the object has no such cell.

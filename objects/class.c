@@ -51,10 +51,11 @@ static bool object_is_present(const bnd_object *object) {
 static bnd_class *class_find(const char *name, bool (*test)(const bnd_object *defaults)) {
     bnd_class *found = NULL;
     lock_take(LOCK_CLASSES);
-    bnd_private_link *link = name ? hash_chain(&names, hash_text(name, strlen(name))) : NULL;
+    uint64_t hash = name ? hash_text(name, strlen(name)) : 0;
+    bnd_private_link *link = name ? hash_chain(&names, hash) : NULL;
     for (; link && !found; link = link->next) {
         bnd_class *cls = container_of(link, bnd_class, bnd_state.link);
-        if (strcmp(cls->bnd_name, name) == 0 &&
+        if (link->hash == hash && strcmp(cls->bnd_name, name) == 0 &&
             (!cls->bnd_state.runtime_parent || test(cls->bnd_state.defaults))) {
             found = cls;
         }

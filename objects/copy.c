@@ -4,6 +4,8 @@
 #include "objects/hash.h"
 #include "objects/place.h"
 
+enum { FEW_PAIRS = 8 };
+
 struct pair {
     const bnd_object *original;
     bnd_object *copy; // NULL if the original is left out
@@ -19,12 +21,15 @@ struct job {
     uint16_t flags; // that every copy gets
 };
 
-enum { FEW_PAIRS = 8 };
-
 static bool job_add(bnd_object *original, void *context) {
     struct job *job = context;
-    if (!vector_reserve(&job->pairs, &job->capacity, job->count + 1, sizeof *job->pairs)) {
-        return false;
+    if (job->count == job->capacity) {
+        bool moves_out = job->capacity == FEW_PAIRS; // of copy_create's own array
+        struct pair *pairs = moves_out ? NULL : job->pairs;
+        if (!vector_reserve(&pairs, &job->capacity, job->count + 1, sizeof *pairs)) {
+            return false;
+        }
+        job->pairs = moves_out ? memcpy(pairs, job->pairs, FEW_PAIRS * sizeof *pairs) : pairs;
     }
     job->pairs[job->count++] = (struct pair){original, NULL};
     return true;
@@ -80,7 +85,7 @@ static size_t object_tail_count(const bnd_object *object) {
 
 // Applies the class's and the thread's standing orders. Of the default objects, they concern only
 // those of derived classes, which could otherwise be collected.
-static bool copy_root(const struct job *job, bnd_object *copy) {
+static inline bool copy_root(const struct job *job, bnd_object *copy) {
     bool is_default = job->flags & BND_DEFAULT_OBJECT;
     if (is_default && !(object_is_class_default(copy) && type_of(copy)->derived)) {
         return true;
@@ -108,13 +113,15 @@ static bool job_allocate_inner(struct job *job, struct pair *pair) {
     if (!outer || object_has(original, BND_TRANSIENT | FLAG_UNFINISHED)) {
         return true;
     }
-    bnd_object *copy =
-        object_allocate(type_of(original), object_tail_count(original),
-                        job->flags | (object_flags(original) & BND_DEFAULT_SUBOBJECT));
+    uint16_t flags = job->flags | FLAG_HAS_OUTER | (object_flags(original) & BND_DEFAULT_SUBOBJECT);
+    bnd_object *copy = object_allocate(type_of(original), object_tail_count(original), flags);
     if (!copy) {
         return false;
     }
-    if (!place_set_like(copy, outer, original)) {
+    lock_take(LOCK_PLACES);
+    bool placed = place_copy(copy, outer, place_of(original));
+    lock_drop(LOCK_PLACES);
+    if (!placed) {
         return object_abandon(copy);
     }
     pair->copy = copy;
@@ -136,7 +143,8 @@ static bool job_build(struct job *job, const bnd_new_options *options) {
     }
     const struct pair *end = job->pairs + job->count;
     for (const struct pair *pair = job->pairs; pair < end; pair++) {
-        if (pair->copy) {
+        // Without any hook, the flag can go later with the other.
+        if (pair->copy && type_of(pair->copy)->hooks) {
             object_flags_remove(pair->copy, FLAG_UNCONSTRUCTED);
             type_call(type_of(pair->original), CALL_CONSTRUCT, pair->copy);
         }
@@ -154,7 +162,7 @@ static void job_finish(const struct job *job, uint32_t flags) {
     size_t first = object_is_class_default(job->pairs[0].copy);
     for (size_t at = first; at < job->count; at++) {
         if (job->pairs[at].copy) {
-            object_flags_remove(job->pairs[at].copy, FLAG_UNFINISHED);
+            object_flags_remove(job->pairs[at].copy, FLAG_UNCONSTRUCTED | FLAG_UNFINISHED);
         }
     }
     if (flags) {
@@ -191,7 +199,11 @@ static bnd_object *job_run(struct job *job, struct type *type, const bnd_new_opt
 bnd_object *copy_create(struct type *type, const bnd_object *from, const bnd_new_options *options,
                         uint16_t flags) {
     const uint16_t inherited = BND_DEFAULT_OBJECT | BND_ARCHETYPE;
-    struct job job = {.copier.remap = job_remap, .flags = (flags | options->flags) & inherited};
+    struct pair few[FEW_PAIRS];
+    struct job job = {.copier.remap = job_remap,
+                      .pairs = few,
+                      .capacity = FEW_PAIRS,
+                      .flags = (flags | options->flags) & inherited};
     if (options->outer) {
         object_check(options->outer, "bnd_new");
         job.flags |= object_flags(options->outer) & inherited;
@@ -201,11 +213,15 @@ bnd_object *copy_create(struct type *type, const bnd_object *from, const bnd_new
     }
     bnd_object *top = NULL;
     mutator.hooks++;
-    if (place_tree_visit((bnd_object *)from, job_add, &job) && job_index(&job)) {
+    bool gathered = place_of(from) ? place_tree_visit((bnd_object *)from, job_add, &job)
+                                   : job_add((bnd_object *)from, &job);
+    if (gathered && job_index(&job)) {
         top = job_run(&job, type, options, flags);
     }
     mutator.hooks--;
-    bnd_free(job.pairs);
-    bnd_free(job.index);
+    if (job.pairs != few) {
+        bnd_free(job.pairs);
+        bnd_free(job.index);
+    }
     return top;
 }

@@ -115,6 +115,20 @@ static bool natives_copy(bnd_object *object, const bnd_object *from, struct copi
     return true;
 }
 
+// Nothing else can read the object yet, so its references may hold the original's for a moment.
+static void flat_copy(bnd_object *object, const bnd_object *from, const struct type *type,
+                      struct copier *copier) {
+    body_copy(object, from, type->size, 0);
+    for (uint64_t words = type->reference_words; words; words &= words - 1) {
+        bnd_object *target = ((bnd_object *const *)from)[bits_lowest(words)];
+        if (target) {
+            target = copier->remap ? copier->remap(copier, target) : target;
+            ((bnd_object **)object)[bits_lowest(words)] = target;
+            bnd_barrier(object, target);
+        }
+    }
+}
+
 bool object_fill(bnd_object *object, const bnd_object *from, struct copier *copier) {
     const struct type *type = type_of(from);
     if (unlikely(object_has(object, BND_GARBAGE))) {
@@ -122,6 +136,10 @@ bool object_fill(bnd_object *object, const bnd_object *from, struct copier *copi
     }
     copier->owner = object;
     copier->drops_transient = !object_has(from, BND_DEFAULT_OBJECT);
+    if (type->flat && type->size == type_of(object)->size) {
+        flat_copy(object, from, type, copier);
+        return true;
+    }
     return layout_copy(&type->layout, object, from, type->defaults, copier) &&
            (!(type->hooks & (HOOK_COPY | HOOK_TRACE)) || natives_copy(object, from, copier));
 }
@@ -257,6 +275,10 @@ static NEVER_INLINE void *create_slowly(bnd_class *cls, const bnd_new_options *o
     return create_with(type, options ? options : &no_options);
 }
 
+static NEVER_INLINE void *create_after_step(bnd_class *cls, bnd_private_cursor *cursor) {
+    return cursor_step(cursor) ? bnd_create(cls, NULL) : create_slowly(cls, NULL);
+}
+
 void *bnd_create(bnd_class *cls, const bnd_new_options *options) {
     size_t bin = likely(cls && !options) ? load_acquire(&cls->bnd_state.quick_bin) : SIZE_MAX;
     if (unlikely(bin >= bnd_private_thread.inline_bins)) {
@@ -264,7 +286,7 @@ void *bnd_create(bnd_class *cls, const bnd_new_options *options) {
     }
     bnd_private_cursor *cursor = &bnd_private_thread.cursors[bin];
     if (unlikely(!*cursor->free)) {
-        return create_slowly(cls, NULL);
+        return create_after_step(cls, cursor);
     }
     const struct type *type = cls->bnd_state.type;
     if (unlikely(heap.stage == STAGE_DESTROYING && type->derived)) {

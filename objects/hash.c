@@ -7,7 +7,7 @@ static bnd_private_link **bucket_at(struct hash *table, size_t index) {
     return segments_at(&table->added, index - HASH_FIRST_BUCKETS, sizeof(void *));
 }
 
-static bnd_private_link **bucket_for(struct hash *table, uint64_t hash) {
+static inline bnd_private_link **bucket_for(struct hash *table, uint64_t hash) {
     size_t buckets = HASH_FIRST_BUCKETS + table->added_buckets;
     size_t half = (size_t)1 << bits_highest(buckets);
     size_t index = hash & (2 * half - 1);
@@ -56,7 +56,13 @@ void hash_remove(struct hash *table, bnd_private_link *link) {
         return;
     }
     *position = link->next;
-    if (--table->count == 0 && table->added_buckets) {
+    if (--table->count == 0 && !table->keeps_buckets) {
+        hash_trim(table);
+    }
+}
+
+void hash_trim(struct hash *table) {
+    if (!table->count && table->added_buckets) {
         segments_free(&table->added);
         table->added_buckets = 0;
     }
@@ -64,13 +70,18 @@ void hash_remove(struct hash *table, bnd_private_link *link) {
 
 uint64_t hash_text(const char *text, size_t length) {
     uint64_t hash = length;
-    uint64_t word;
-    for (; length >= sizeof word; text += sizeof word, length -= sizeof word) {
-        memcpy(&word, text, sizeof word);
-        hash = hash_pair(hash + word, length);
-    }
-    for (word = 0; length; length--) {
-        word = word << __CHAR_BIT__ | (unsigned char)text[length - 1];
+    uint64_t word = 0;
+    const char *end = text + length;
+    if (length >= sizeof word) {
+        for (; text + sizeof word < end; text += sizeof word) {
+            memcpy(&word, text, sizeof word);
+            hash = hash_pair(hash + word, 1);
+        }
+        memcpy(&word, end - sizeof word, sizeof word);
+    } else {
+        for (; text < end; text++) {
+            word = word << __CHAR_BIT__ | (unsigned char)*text;
+        }
     }
     return hash_pair(hash_pair(hash + word, 1), 1);
 }

@@ -7,8 +7,9 @@
 enum { HASH_FIRST_BUCKETS = 64 };
 
 struct hash {
-    size_t count;                                // of links
-    size_t added_buckets;                        // beyond the first ones
+    size_t count;         // of links
+    bool keeps_buckets;   // until hash_trim, for a table that empties and fills often
+    size_t added_buckets; // beyond the first ones
     bnd_private_link *first[HASH_FIRST_BUCKETS]; // so that a zeroed table works
     struct segments added;                       // of link pointers
 };
@@ -18,6 +19,8 @@ bnd_private_link *hash_chain(struct hash *table, uint64_t hash);
 void hash_insert(struct hash *table, bnd_private_link *link, uint64_t hash);
 // Does nothing if the link is not in the table.
 void hash_remove(struct hash *table, bnd_private_link *link);
+// Frees the buckets of an empty table.
+void hash_trim(struct hash *table);
 
 uint64_t hash_text(const char *text, size_t length);
 

@@ -52,7 +52,8 @@ void object_condemn(bnd_object *object) {
     }
 }
 
-static void cells_release(struct annex *annex, unsigned bit) {
+static inline void cells_release(struct annex *annex, unsigned bit) {
+#pragma GCC unroll 8
     for (enum column column = 0; column < COLUMN_COUNT; column++) {
         uintptr_t value = annex->columns[column] ? annex->columns[column][bit] : 0;
         if (!value) {
@@ -185,19 +186,20 @@ void bnd_flags_clear(void *object, uint32_t flags) {
 }
 
 // A dead object gets no new cell, because the collector may already have passed it.
-static uintptr_t *cell_for(const bnd_object *object, enum column column, const char *action) {
+static ALWAYS_INLINE uintptr_t *cell_for(const bnd_object *object, enum column column,
+                                         const char *action) {
     object_check(object, action);
     return object_is_dead(object) ? NULL : cell_make(spot_of(object), column);
 }
 
 bnd_weak bnd_weak_of(const void *object) {
     uintptr_t *cell = object ? cell_for(object, COLUMN_WEAK, "bnd_weak_of") : NULL;
-    uint64_t id = object ? cell_read(object, COLUMN_WEAK) : 0;
+    uint64_t id = cell ? load_acquire(cell) : object ? cell_read(object, COLUMN_WEAK) : 0;
     if (cell && !id) {
         lock_take(LOCK_WEAK);
         id = *cell;
         if (!id && (id = tickets_issue(&weak_handles))) {
-            struct ticket *ticket = tickets_find(&weak_handles, id);
+            struct ticket *ticket = tickets_at(&weak_handles, (uint32_t)id - 1);
             store_release(&ticket->object, (bnd_object *)object);
             store_release(cell, id);
         }

@@ -95,7 +95,8 @@ static inline bool object_is_marked(const bnd_object *object) {
 
 static inline bool object_is_unreached(const bnd_object *object) {
     struct spot spot = spot_of(object);
-    return chunk_unreached(spot.chunk, spot.word) & bit_at(spot.bit);
+    return !(load_relaxed(spot_word(spot, BITMAP_MARKED)) & bit_at(spot.bit)) &&
+           *spot_word(spot, BITMAP_CONDEMNED) & bit_at(spot.bit);
 }
 
 // Reads the object only if its chunk has any that is killed. Needs the world stopped.

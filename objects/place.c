@@ -15,13 +15,14 @@ enum {
 struct name {
     bnd_private_link link; // in the table of names
     size_t users;          // it is freed with the last
+    struct place *bearer;  // NULL, or one that is found here instead of in the table of paths
     size_t length;
     char text[];
 };
 
 // Under LOCK_PLACES.
-static struct hash names;
-static struct hash paths; // of places, by outer and name
+static struct hash names = {.keeps_buckets = true};
+static struct hash paths = {.keeps_buckets = true}; // of places, by outer and name
 
 static struct name *name_find(const char *text, size_t length, uint64_t hash) {
     for (bnd_private_link *link = hash_chain(&names, hash); link; link = link->next) {
@@ -34,8 +35,8 @@ static struct name *name_find(const char *text, size_t length, uint64_t hash) {
 }
 
 static struct name *name_acquire(const char *text) {
-    size_t length = strlen(text);
-    if (length == 0 || strchr(text, SEPARATOR)) {
+    size_t length = (size_t)(strchrnul(text, SEPARATOR) - text);
+    if (length == 0 || text[length]) {
         return null_with(EINVAL);
     }
     uint64_t hash = hash_text(text, length);
@@ -77,13 +78,18 @@ static bool place_has_few_inners(const struct place *outer) {
 
 // An object that is gone keeps its name for messages, but no longer claims it.
 static struct place *path_find(const struct place *outer, const struct name *name) {
+    struct place *bearer = name->bearer;
+    if (bearer && bearer->outer == outer && !object_is_gone(bearer->object)) {
+        return bearer;
+    }
     struct place *inner = outer ? outer->first_inner : NULL;
     for (size_t count = 0; inner && count < FEW_INNERS; count++, inner = inner->next) {
         if (inner->name == name && inner->object && !object_is_gone(inner->object)) {
             return inner;
         }
     }
-    bnd_private_link *link = inner || !outer ? hash_chain(&paths, path_hash(outer, name)) : NULL;
+    bool may_be_hashed = (inner || !outer) && paths.count;
+    bnd_private_link *link = may_be_hashed ? hash_chain(&paths, path_hash(outer, name)) : NULL;
     for (; link; link = link->next) {
         struct place *place = container_of(link, struct place, link);
         if (place->outer == outer && place->name == name) {
@@ -122,6 +128,9 @@ static void place_unlink(struct place *place) {
         hash_remove(&paths, &place->link);
         place->link.hash = 0;
     }
+    if (place->name && place->name->bearer == place) {
+        place->name->bearer = NULL;
+    }
     name_release(place->name);
     struct place *outer = place->outer;
     if (outer) {
@@ -136,7 +145,8 @@ static void place_link(struct place *place, struct place *outer, struct name *na
     store_release(&place->name, name);
     place->next = NULL;
     if (name && !(outer && place_has_few_inners(outer))) {
-        hash_insert(&paths, &place->link, path_hash(outer, name));
+        name->bearer ? hash_insert(&paths, &place->link, path_hash(outer, name))
+                     : (void)(name->bearer = place);
     }
     if (outer && outer->first_inner) {
         place->previous = outer->first_inner->previous;
@@ -219,6 +229,30 @@ bool place_set_like(bnd_object *object, bnd_object *outer, const bnd_object *ori
     bool moved = place_move_or_release(object, outer, name);
     lock_drop(LOCK_PLACES);
     return moved;
+}
+
+// Nothing can know of the copies yet, and the original's name was unique, so no check is needed.
+bool place_copy(bnd_object *copy, bnd_object *outer, const struct place *original) {
+    struct place *outer_place = place_make(outer);
+    struct place *place = outer_place ? place_make(copy) : NULL;
+    if (!place) {
+        return false;
+    }
+    if (original->name) {
+        original->name->users++;
+    }
+    place_link(place, outer_place, original->name);
+    object_make_traced(copy);
+    bnd_barrier(copy, outer);
+    if (object_is_class_default(outer)) {
+        type_defaults_link(type_of(outer));
+    }
+    return true;
+}
+
+void places_trim(void) {
+    hash_trim(&names);
+    hash_trim(&paths);
 }
 
 void place_release(struct place *place) {
@@ -319,13 +353,14 @@ static bnd_object *step_find(const bnd_object *outer, const char *text, size_t l
 }
 
 void *bnd_find(const void *outer, const char *path) {
-    const char separators[] = {SEPARATOR, '\0'};
     bnd_object *found = NULL;
     lock_take(LOCK_PLACES);
-    while (path && *(path += strspn(path, separators))) {
-        size_t length = strcspn(path, separators);
-        outer = found = step_find(outer, path, length);
-        path = found ? path + length : NULL;
+    while (path && *path) {
+        size_t length = (size_t)(strchrnul(path, SEPARATOR) - path);
+        if (length) {
+            outer = found = step_find(outer, path, length);
+        }
+        path = !length ? path + 1 : found ? path + length : NULL;
     }
     lock_drop(LOCK_PLACES);
     return found ? found : null_with(ENOENT);

@@ -17,6 +17,11 @@ struct place {
 bool place_set(bnd_object *object, bnd_object *outer, const char *name);
 // Gives the object an outer, and the name of `original`.
 bool place_set_like(bnd_object *object, bnd_object *outer, const bnd_object *original);
+// The same for two objects that are being made together. `copy` has FLAG_HAS_OUTER already. Needs
+// LOCK_PLACES.
+bool place_copy(bnd_object *copy, bnd_object *outer, const struct place *original);
+// Frees the tables if they are empty. This and the next need the world stopped.
+void places_trim(void);
 void place_release(struct place *place);
 // Visits the object, then what it contains that is not gone, each before its own contents, until
 // `visit` returns false. Holds LOCK_PLACES meanwhile.

@@ -14,25 +14,8 @@ struct target {
     bool is_element; // false for a whole array
 };
 
-static const bnd_struct *declaration_parent(const bnd_struct *declaration) {
-    return declaration->parent ? class_declaration(declaration->parent) : NULL;
-}
-
-static const bnd_field *field_named(const bnd_struct *declaration, const char *name,
-                                    size_t length) {
-    for (; declaration; declaration = declaration_parent(declaration)) {
-        for (size_t index = 0; index < declaration->field_count; index++) {
-            const bnd_field *field = &declaration->fields[index];
-            if (strncmp(field->name, name, length) == 0 && !field->name[length]) {
-                return field;
-            }
-        }
-    }
-    return NULL;
-}
-
-static const char *spaces_skip(const char *text) {
-    return text + strspn(text, " \t\r\n");
+static inline const char *spaces_skip(const char *text) {
+    return unlikely(*text && *text <= ' ') ? text + strspn(text, " \t\r\n") : text;
 }
 
 // Reads "[index]", and returns what follows it.
@@ -54,18 +37,18 @@ static const char *index_follow(struct target *target, const char *path) {
 
 static bool path_follow(const bnd_object *object, const char *path, struct target *target) {
     object_check(object, "reflection");
-    const bnd_struct *declaration = class_declaration(type_of(object)->handle);
+    const struct type *type = type_of(object);
+    const bnd_struct *declaration = type->declaration;
     target->address = (char *)object;
     while (path) {
         path = spaces_skip(path);
-        size_t length = strcspn(path, ".[ \t\r\n");
-        const bnd_field *field = field_named(declaration, path, length);
+        const bnd_field *field = field_index_find(&type->fields, declaration, &path);
         if (!field) {
             break;
         }
         *target = (struct target){field, target->address + field->offset,
                                   field->shape == BND_SHAPE_SINGLE};
-        path = spaces_skip(path + length);
+        path = spaces_skip(path);
         if (*path == '[' && !(path = index_follow(target, path))) {
             return false;
         }
@@ -170,6 +153,6 @@ static bool declaration_path_write(const bnd_struct *declaration, const char *ba
 }
 
 bool field_path_write(const bnd_object *object, const void *address, char *buffer, size_t size) {
-    return declaration_path_write(class_declaration(type_of(object)->handle), (const char *)object,
-                                  address, buffer, size);
+    return declaration_path_write(type_of(object)->declaration, (const char *)object, address,
+                                  buffer, size);
 }

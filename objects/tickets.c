@@ -19,10 +19,11 @@ uint64_t tickets_issue(struct tickets *tickets) {
 
 void tickets_give_back(struct tickets *tickets, uint64_t id) {
     struct ticket *ticket = tickets_at(tickets, (uint32_t)id - 1);
+    uint32_t generation = (uint32_t)(id >> 32) + 1;
     store_relaxed(&ticket->object, NULL);
-    store_relaxed(&ticket->generation, ticket->generation + 1);
+    store_relaxed(&ticket->generation, generation);
     // The last generation is never issued: the entry retires, so that it cannot wrap.
-    if (ticket->generation != UINT32_MAX) {
+    if (generation != UINT32_MAX) {
         ticket->next_free = tickets->first_free;
         tickets->first_free = (uint32_t)id;
     }

@@ -63,9 +63,7 @@ static void type_free(struct type *type) {
             table_free();
         }
     }
-    if (type->derived) {
-        bnd_free(type->handle);
-    }
+    bnd_free(type->derived ? (void *)type->handle : type->fields.entries);
     bin_disown(type);
     layout_free(&type->layout);
     bnd_free(type);
@@ -100,9 +98,12 @@ static bool type_lay_out(struct type *type) {
 static void type_summarize(struct type *type) {
     const struct layout *layout = &type->layout;
     type->irregular = type->derived || type->hooks & HOOK_TRACE;
+    type->flat = !layout->has_natives && !(type->hooks & (HOOK_COPY | HOOK_TRACE));
     for (size_t index = 0; index < layout->count; index++) {
         const struct part *part = &layout->parts[index];
         size_t word = part->offset / sizeof(void *);
+        type->flat &= !part->transient &&
+                      (part->kind == PART_BYTES || (part->kind == PART_REF && word < WORD_BITS));
         if (part->kind == PART_REF && word < WORD_BITS) {
             type->reference_words |= bit_at(word);
         } else if (part->kind == PART_REF || (part->element && part->element->has_references)) {
@@ -118,13 +119,13 @@ static void type_summarize(struct type *type) {
     type->slot_size = slot_size_for(type->size);
 }
 
-// `room` holds CALL_COUNT zeroed lists, each longer than the chain.
+// `room` holds CALL_COUNT zeroed lists, each longer than the lineage.
 static void type_list_calls(struct type *type, plain_hook **room) {
     for (enum call call = 0; call < CALL_COUNT; call++, room++) {
         type->calls[call] = room;
-        for (size_t link = 0; link < type->chain_length; link++) {
-            const struct hooks *down = type->chain[link];
-            const struct hooks *up = type->chain[type->chain_length - 1 - link];
+        for (size_t level = 0; level <= type->depth; level++) {
+            const struct hooks *down = &type->lineage[level]->own_hooks;
+            const struct hooks *up = &type->lineage[type->depth - level]->own_hooks;
             plain_hook *const hooks[CALL_COUNT] = {down->construct, down->post_init,
                                                    up->begin_destroy, up->finish_destroy};
             *room = hooks[call];
@@ -145,8 +146,9 @@ static struct type *type_create(bnd_class *cls, const struct type *parent) {
     }
     type->handle = cls;
     type->depth = depth;
-    type->size = class_declaration(cls)->size;
-    type->alignment = class_declaration(cls)->alignment;
+    type->declaration = class_declaration(cls);
+    type->size = type->declaration->size;
+    type->alignment = type->declaration->alignment;
     if (cls->bnd_hooks) {
         memcpy(&type->own_hooks, cls->bnd_hooks, sizeof type->own_hooks);
     }
@@ -163,11 +165,17 @@ static struct type *type_create(bnd_class *cls, const struct type *parent) {
         }
     }
     type_list_calls(type, (plain_hook **)(type->chain + depth + 1));
-    if (!type_lay_out(type) || !type_register(type)) {
+    bool borrows_fields = parent && cls->bnd_state.runtime_parent;
+    if (!type_lay_out(type) ||
+        !(borrows_fields || field_index_add(&type->fields, type->declaration)) ||
+        !type_register(type)) {
         type_free(type);
         return NULL;
     }
     type->derived = cls->bnd_state.runtime_parent; // from here on, the type owns such a handle
+    if (borrows_fields) {
+        type->fields = parent->fields;
+    }
     type_summarize(type);
     return type;
 }

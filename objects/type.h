@@ -1,6 +1,7 @@
 // The library's record of a class that is in use.
 #pragma once
 
+#include "objects/field_index.h"
 #include "objects/heap.h"
 #include "objects/layout.h"
 
@@ -43,10 +44,11 @@ struct type {
     bool irregular;           // whether an instance can keep anything else alive
     bool traced;              // whether it can keep anything alive
     bool derived;             // made at run time, so each instance keeps `defaults` alive
-    bool bytewise;  // whether `defaults` has no native members, tail or buffers of its own
-    bool linked;    // whether `defaults` has had references or inner objects, or is killed
-    bool retired;   // whether `defaults` has been destroyed
-    uint8_t hooks;  // of enum hook
+    bool bytewise; // whether `defaults` has no native members, tail or buffers of its own
+    bool linked;   // whether `defaults` has had references or inner objects, or is killed
+    bool flat;     // whether its fields are all values and `reference_words`, and none is transient
+    bool retired;  // whether `defaults` has been destroyed
+    uint8_t hooks; // of enum hook
     uint8_t duties; // what each instance adds to its chunk's
     uint32_t id;
     uint32_t bin; // for an instance without a tail; 0 if it is too big for one
@@ -56,6 +58,8 @@ struct type {
     bnd_object *defaults;    // NULL until it has been allocated
     const struct part *tail; // NULL if there is none
     struct layout layout;    // with the inherited fields
+    const bnd_struct *declaration;
+    struct field_index fields; // a class that is derived at run time borrows its parent's
     bnd_class *handle;
     struct hooks own_hooks;
     const struct hooks **chain; // of the classes in the lineage that have any, base first

@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <string.h>
 
+enum { LONGEST_LABEL = 40 };
 enum { NONE = 0, FIELDS = 4, LONGEST_ARRAY = 1500, LOCALS = 4, MOST_THREADS = 8 };
 
 struct twin;
@@ -16,7 +17,7 @@ BND_STRUCT(Wrapper, BND_REF(bnd_object, inside));
 BND_CLASS(Speck, bnd_object, BND_VALUE(long, unused));
 BND_CLASS(Plain, bnd_object, BND_FIXED(2, BND_REF(bnd_object, fields)));
 BND_CLASS(Rich, Plain, BND_NESTED(Wrapper, wrapper), BND_ARRAY(BND_REF(bnd_object, array)),
-          BND_POINTER(struct twin *, twin));
+          BND_POINTER(struct twin *, twin), BND_STRING(label));
 BND_CLASS(Traced, Rich, BND_NATIVE(bnd_object *, native));
 
 // The model's record of one object. Links are indices of twins.
@@ -27,6 +28,7 @@ struct twin {
     size_t field_count;
     size_t *array; // NULL unless the object is Rich
     size_t array_count;
+    size_t label_length;
     size_t outer;
     size_t table_value; // under this object as a weak key
     size_t cluster;     // a number, or NONE
@@ -47,12 +49,16 @@ struct model {
 };
 
 static void rich_begin(Rich *rich) {
-    rich->twin->begins++;
+    if (rich->twin) {
+        rich->twin->begins++;
+    }
     bnd_new(Plain); // hooks may allocate
 }
 
 static void rich_finish(Rich *rich) {
-    rich->twin->finishes += rich->twin->begins;
+    if (rich->twin) {
+        rich->twin->finishes += rich->twin->begins;
+    }
 }
 
 static void traced_trace(Traced *traced, bnd_tracer *tracer) {
@@ -101,6 +107,11 @@ static void link_check(struct model *model, const bnd_object *actual, size_t exp
     require(model, !expected || target->killed || is_visible(target), "a referenced object died");
 }
 
+static const char *label_of(size_t length) {
+    static const char letters[LONGEST_LABEL + 1] = "abcdefghijklmnopqrstuvwxyz0123456789ABCD";
+    return letters + LONGEST_LABEL - length;
+}
+
 static void model_check_links(struct model *model) {
     const struct twin *twin;
     FOR_EACH_TWIN(twin, model) {
@@ -115,6 +126,9 @@ static void model_check_links(struct model *model) {
         for (size_t index = 0; index < twin->array_count; index++) {
             link_check(model, ((Rich *)twin->object)->array.items[index], twin->array[index]);
         }
+        const char *label = twin->array ? ((Rich *)twin->object)->label : NULL;
+        require(model, label ? !strcmp(label, label_of(twin->label_length)) : !twin->label_length,
+                "a string changed");
         link_check(model, bnd_outer(twin->object), twin->outer);
         link_check(model, model->twins[twin->table_value].object, twin->table_value);
     }
@@ -240,6 +254,8 @@ static void twin_create(struct model *model, struct twin *twin) {
     if (bnd_is(Rich, twin->object)) {
         ((Rich *)twin->object)->twin = twin;
         twin->array = bnd_malloc(LONGEST_ARRAY * sizeof(size_t));
+        twin->label_length = roll(model, LONGEST_LABEL / 2);
+        bnd_set_string((Rich *)twin->object, label, label_of(twin->label_length));
     }
 }
 
@@ -332,6 +348,9 @@ static void twin_change(struct model *model, struct twin *twin) {
     size_t choice = roll(model, 100);
     if (choice < 45) {
         twin_store(model, twin, value);
+    } else if (choice < 49 && twin->array) {
+        twin->label_length = roll(model, LONGEST_LABEL + 1);
+        bnd_set_string((Rich *)twin->object, label, label_of(twin->label_length));
     } else if (choice < 70 && twin->array) {
         twin_edit_array(model, twin, value);
     } else if (choice < 85) {
@@ -400,17 +419,41 @@ static void *model_thread(void *options) {
     return (void *)graph_model_run(*(struct model_options *)options);
 }
 
-static Plain *tree_new(int depth) {
-    Plain *plain = bnd_new(Plain);
-    for (size_t side = 0; depth && side < 2; side++) {
-        bnd_set(plain, fields[side], tree_new(depth - 1));
+// Makes full cycles defer their scanning, also in the chunks that the models will share with it.
+static Rich *ballast_new(void) {
+    enum { COUNT = 24000, ENTRANCES = 600, SPACING = 8, STRIDE = 7919 };
+    Plain **plains = bnd_malloc(COUNT * sizeof(void *));
+    for (size_t index = 0; index < COUNT; index++) {
+        plains[index] = bnd_new(Plain);
+        for (size_t gap = 0; gap < SPACING; gap++) {
+            bnd_new(Plain);
+        }
     }
-    return plain;
+    Rich *ballast = bnd_new(Rich);
+    for (size_t index = 0; index < COUNT; index++) {
+        bnd_set(plains[index], fields[0], plains[(index + STRIDE) % COUNT]);
+        bnd_set(plains[index], fields[1], plains[index * STRIDE % COUNT]);
+        if (index < ENTRANCES) {
+            bnd_refs_push(ballast, array, plains[index * STRIDE % COUNT]);
+        }
+    }
+    bnd_free(plains);
+    return ballast;
+}
+
+// Gives the class pockets, which the models' strings and arrays then move in and out of.
+static void pockets_teach(void) {
+    for (size_t turn = 0; turn < 6000; turn++) {
+        Rich *rich = bnd_new(Rich);
+        bnd_set_string(rich, label, label_of(20));
+        bnd_array_resize(rich, array, 4);
+    }
 }
 
 const char *graph_model_run_threads(struct model_options options, size_t thread_count) {
     bnd_option_set("markers", "3");
-    Plain *ballast = tree_new(14);
+    pockets_teach();
+    Rich *ballast = ballast_new();
     bnd_external_bytes_set(ballast, (size_t)64 << 20);
     bnd_handle handle = bnd_hold(ballast);
     bnd_collect();

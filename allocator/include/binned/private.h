@@ -41,6 +41,13 @@ static inline void *bnd_private_unit_owner(bnd_private_owner_table table, const 
     return table[bits >> 32][(uint16_t)(bits >> BND_PRIVATE_UNIT_SHIFT)];
 }
 
+// Gives one held unit another owner.
+static inline void bnd_private_unit_hand_over(bnd_private_owner_table table, const void *unit,
+                                              void *owner) {
+    uintptr_t bits = (uintptr_t)unit;
+    ((void **)table[bits >> 32])[(uint16_t)(bits >> BND_PRIVATE_UNIT_SHIFT)] = owner;
+}
+
 // A unit that is cut into equal slots.
 typedef struct bnd_private_slots {
     size_t size;

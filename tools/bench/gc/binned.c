@@ -52,8 +52,11 @@ static bnd_gc_stats stats_now(void) {
 }
 
 // What a frame loses means little unless the collector keeps up.
-#define heap_frames_end() \
-    require(stats_now().full_cycles > 2, "the frames spanned too few full cycles")
+static uint64_t cycles_untimed;
+#define heap_frames_timed() (cycles_untimed = stats_now().full_cycles)
+#define heap_frames_end(least)                                   \
+    require(stats_now().full_cycles - cycles_untimed >= (least), \
+            "the frames spanned too few full cycles")
 #define node_new() bnd_new(Node)
 #define node_link bnd_set
 #define table_new(count) bnd_new(Table, .tail = (count))
@@ -199,8 +202,81 @@ static double overhead(size_t count) {
     return (double)held / (double)count - (double)(sizeof(Node) - sizeof(bnd_object));
 }
 
-static const struct workload own_workloads[] = {
+#define FIELD_NAME "field_%03zo"
+#define EIGHT_FIELDS(row)                                               \
+    BND_VALUE(int, field_##row##0), BND_VALUE(int, field_##row##1),     \
+        BND_VALUE(int, field_##row##2), BND_VALUE(int, field_##row##3), \
+        BND_VALUE(int, field_##row##4), BND_VALUE(int, field_##row##5), \
+        BND_VALUE(int, field_##row##6), BND_VALUE(int, field_##row##7)
 
+BND_CLASS(Small, bnd_object, EIGHT_FIELDS(00));
+BND_CLASS(Big, Small, EIGHT_FIELDS(01), EIGHT_FIELDS(02), EIGHT_FIELDS(03), EIGHT_FIELDS(04),
+          EIGHT_FIELDS(05), EIGHT_FIELDS(06), EIGHT_FIELDS(07), EIGHT_FIELDS(10), EIGHT_FIELDS(11),
+          EIGHT_FIELDS(12), EIGHT_FIELDS(13), EIGHT_FIELDS(14), EIGHT_FIELDS(15), EIGHT_FIELDS(16),
+          EIGHT_FIELDS(17));
+BND_DEFINE(Small);
+BND_DEFINE(Big);
+
+static void class_add(const char *name) {
+    require(bnd_class_derive(BND_CLASS_OF(Node), name) != NULL, "no memory");
+}
+
+static bool class_is_found(const char *name) {
+    return bnd_class_find(name);
+}
+
+static void *fields_new(size_t count) {
+    return bnd_create(count > FEW_FIELDS ? BND_CLASS_OF(Big) : BND_CLASS_OF(Small), NULL);
+}
+
+static int field_set_and_get(void *object, const char *name, int value) {
+    int found = 0;
+    bnd_field_set(object, name, &value, sizeof value);
+    bnd_field_get(object, name, &found, sizeof found);
+    return found;
+}
+
+#include "reflection.h"
+
+static double marking_nanoseconds(size_t count) {
+    enum { COLLECTIONS = 3 };
+    double times[COLLECTIONS];
+    for (size_t turn = 0; turn < COLLECTIONS; turn++) {
+        double started = nanoseconds_now();
+        bnd_collect();
+        times[turn] = (nanoseconds_now() - started) / (double)count;
+    }
+    require(stats_now().objects >= count, "objects were lost");
+    return quantile(times, COLLECTIONS, 0.5);
+}
+
+// Prints the nanoseconds for each object to create a heap, to create and collect beside it, and to
+// collect it as a tree and with random links. Returns the percentage of its memory that is
+// metadata.
+static double scale(size_t count) {
+    double started = nanoseconds_now();
+    Node **nodes = nodes_new(count);
+    printf("%g ", (nanoseconds_now() - started) / (double)count);
+    levels_link(nodes, count);
+    for (size_t index = count - 3; index < count; index++) { // which the tree may leave out
+        bnd_root_add(nodes[index]);
+    }
+    kept[0] = nodes[0];
+    bnd_collect();
+    bnd_stats held;
+    bnd_stats_get(&held);
+    printf("%g ", churn_time(chain_drop));
+    printf("%g ", marking_nanoseconds(count));
+    graph_link(nodes, count);
+    printf("%g ", marking_nanoseconds(count));
+    free(nodes);
+    return 100 - 100 * (double)(count * sizeof(Node)) / (double)(held.in_use + held.metadata);
+}
+
+static const struct workload own_workloads[] = {
+    REFLECTION_WORKLOADS,
+    {"scale-5m", scale, 5 * MEGA},
+    {"scale-50m", scale, 50 * MEGA},
     {"plain", plain_lifetimes, 20 * MEGA},
     {"hooks", hooks_lifetimes, 10 * MEGA},
     {"buffers", buffers_lifetimes, 10 * MEGA},

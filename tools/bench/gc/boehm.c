@@ -21,7 +21,8 @@ static void *volatile kept[2];
 #define heap_collect GC_gcollect
 #define heap_poll()
 #define heap_frame_end()
-#define heap_frames_end()
+#define heap_frames_timed()
+#define heap_frames_end(least)
 #define worker_begin()
 #define worker_poll()
 #define worker_end()

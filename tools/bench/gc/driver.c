@@ -1,5 +1,6 @@
 // Runs each workload and its rival in turn, and prints the medians beside the targets.
-// Arguments: the names of workloads (all if there is none), --runs=COUNT and --plot=FILE.
+// Arguments: the names of workloads (without any, all but `scale`, which takes 3 GiB), --runs=COUNT
+// and --plot=FILE.
 #include "harness.h"
 #include "plot.h"
 
@@ -39,6 +40,10 @@ static const struct row rows[] = {
     {"weak", "ns", "gobject", 0, NULL},
     {"subobjects", "ns", "gobject", 0, NULL},
     {"names", "ns", NULL, 0, NULL},
+    {"class-of-few", "ns", "gobject", 0, NULL},
+    {"class-of-many", "ns", "gobject", 0, NULL},
+    {"field-of-few", "ns", "gobject", 0, NULL},
+    {"field-of-many", "ns", "gobject", 0, NULL},
     {"clusters", "ms", "binned", 10, "unclustered"},
     {"permanent", "ms", "binned", 10, "unclustered"},
     {"overhead", "B", NULL, 9, NULL},
@@ -132,6 +137,27 @@ static void frames_run(const char *name, const char *plot) {
     require(!plot || plot_write(plot, binned, boehm), "the plot could not be written");
 }
 
+static void scale_run(size_t runs) {
+    enum { SIZES = 2, COLUMNS = 5 };
+    static const char *const names[SIZES] = {"scale-5m", "scale-50m"};
+    double samples[SIZES][COLUMNS][MOST_RUNS];
+    for (size_t run = 0; run < SIZES * runs; run++) {
+        double numbers[COLUMNS + 1] = {0};
+        workload_run("binned", names[run % SIZES], numbers, COLUMNS + 1);
+        for (size_t column = 0; column < COLUMNS; column++) {
+            samples[run % SIZES][column][run / SIZES] = numbers[column];
+        }
+    }
+    printf("\nns an object      build     churn      tree    random metadata %%\n");
+    for (size_t size = 0; size < SIZES; size++) {
+        printf("%-13s", names[size]);
+        for (size_t column = 0; column < COLUMNS; column++) {
+            printf(" %9.2f", quantile(samples[size][column], runs, 0.5));
+        }
+        printf("\n");
+    }
+}
+
 static bool is_chosen(const char *name, char **names, size_t count) {
     bool chosen = count == 0;
     for (size_t index = 0; index < count; index++) {
@@ -167,6 +193,10 @@ int main(int argc, char **argv) {
     }
     if (is_chosen("tangled", argv, name_count)) {
         frames_run("tangled", NULL);
+        found++;
+    }
+    if (name_count && is_chosen("scale", argv, name_count)) {
+        scale_run(runs);
         found++;
     }
     require(found >= name_count, "a name is not a workload's; run without any to see them all");

@@ -2,6 +2,7 @@
 #include "harness.h"
 
 #include <glib-object.h>
+#include <stdbool.h>
 #include <string.h>
 
 typedef struct {
@@ -79,7 +80,63 @@ static double lifetimes(size_t features) {
     return (nanoseconds_now() - started) / MEGA;
 }
 
+#define FIELD_NAME "field-%03zo" // GObject is slower with an underscore
+
+typedef struct {
+    GObject parent;
+    int values[MANY_FIELDS];
+} Fields;
+
+static void class_add(const char *name) {
+    g_type_register_static_simple(G_TYPE_OBJECT, name, sizeof(GObjectClass), NULL, sizeof(Node),
+                                  NULL, 0);
+}
+
+static bool class_is_found(const char *name) {
+    return g_type_from_name(name);
+}
+
+static void fields_set(GObject *object, guint id, const GValue *value, GParamSpec *unused) {
+    (void)unused;
+    ((Fields *)object)->values[id - 1] = g_value_get_int(value);
+}
+
+static void fields_get(GObject *object, guint id, GValue *value, GParamSpec *unused) {
+    (void)unused;
+    g_value_set_int(value, ((Fields *)object)->values[id - 1]);
+}
+
+static void fields_class_init(void *fields_class, void *count) {
+    G_OBJECT_CLASS(fields_class)->set_property = fields_set;
+    G_OBJECT_CLASS(fields_class)->get_property = fields_get;
+    for (size_t index = 0; index < *(size_t *)count; index++) {
+        char *name = g_strdup_printf(FIELD_NAME, index);
+        GParamFlags flags = G_PARAM_READWRITE | G_PARAM_EXPLICIT_NOTIFY; // Binned notifies nobody
+        g_object_class_install_property(fields_class, (guint)index + 1,
+                                        g_param_spec_int(name, NULL, NULL, 0, G_MAXINT, 0, flags));
+        g_free(name);
+    }
+}
+
+static void *fields_new(size_t count) {
+    GTypeInfo info = {.class_size = sizeof(GObjectClass),
+                      .class_init = fields_class_init,
+                      .class_data = &count,
+                      .instance_size = sizeof(Fields)};
+    return g_object_new(g_type_register_static(G_TYPE_OBJECT, "Fields", &info, 0), NULL);
+}
+
+static int field_set_and_get(void *object, const char *name, int value) {
+    int found = 0;
+    g_object_set(object, name, value, NULL);
+    g_object_get(object, name, &found, NULL);
+    return found;
+}
+
+#include "reflection.h"
+
 static const struct workload workloads[] = {
+    REFLECTION_WORKLOADS,
     {"plain", lifetimes, 0},
     {"hooks", lifetimes, HOOKS},
     {"buffers", lifetimes, BUFFERS},

@@ -11,6 +11,7 @@ struct workload {
 };
 
 enum { MEGA = 1000 * 1000, FRAMES = 3000 };
+enum { FEW_CLASSES = 8, MANY_CLASSES = 4096, FEW_FIELDS = 8, MANY_FIELDS = 128 };
 
 double nanoseconds_now(void);
 // Sorts the values, and returns the one that this share of them does not exceed.

@@ -3,7 +3,7 @@
 //   node_new(), node_link(node, member, value), node_new_of_kind(kind)
 //   Table, table_new(count), table_link(table, index, node)
 //   heap_keep(slot, object), heap_hold_off(bool), heap_collect(), heap_poll()
-//   heap_frames_begin(), heap_frame_end(), heap_frames_end()
+//   heap_frames_begin(), heap_frames_timed(), heap_frame_end(), heap_frames_end(least_cycles)
 //   worker_begin(), worker_poll(), worker_end()
 #pragma once
 
@@ -44,8 +44,7 @@ static Node **nodes_new(size_t count) {
 }
 
 // `left` joins all of them in a random order, and `right` leads anywhere.
-static Node **graph_new(size_t count) {
-    Node **nodes = nodes_new(count);
+static Node **graph_link(Node **nodes, size_t count) {
     for (size_t index = count - 1; index > 0; index--) {
         size_t other = random_below(&seed, index + 1);
         Node *swapped = nodes[index];
@@ -67,7 +66,7 @@ static double collection_time(void *root) {
 
 static double full_random(size_t count) {
     heap_hold_off(true);
-    Node **nodes = graph_new(count);
+    Node **nodes = graph_link(nodes_new(count), count);
     for (size_t index = 0; index < count; index++) {
         node_link(nodes[index], extra, nodes[random_below(&seed, count)]);
     }
@@ -85,14 +84,18 @@ static double full_tree(size_t count) {
 }
 
 // A tree with three children to a node, allocated level by level.
-static double full_levels(size_t count) {
-    heap_hold_off(true);
-    Node **nodes = nodes_new(count);
+static void levels_link(Node **nodes, size_t count) {
     for (size_t index = 0; 3 * index + 3 < count; index++) {
         node_link(nodes[index], left, nodes[3 * index + 1]);
         node_link(nodes[index], right, nodes[3 * index + 2]);
         node_link(nodes[index], extra, nodes[3 * index + 3]);
     }
+}
+
+static double full_levels(size_t count) {
+    heap_hold_off(true);
+    Node **nodes = nodes_new(count);
+    levels_link(nodes, count);
     double time = collection_time(nodes[0]);
     free(nodes);
     return time;
@@ -123,18 +126,22 @@ static double full_array(size_t count) {
     return collection_time(table);
 }
 
+static double churn_time(void (*make)(size_t turn)) {
+    double started = nanoseconds_now();
+    for (size_t turn = 0; turn < CHURNED / CHAIN; turn++) {
+        make(turn);
+        heap_poll();
+    }
+    return (nanoseconds_now() - started) / CHURNED;
+}
+
 static double churn(size_t live, void (*make)(size_t turn)) {
     heap_hold_off(true);
     Node *tree = tree_new(live);
     heap_keep(0, tree);
     heap_hold_off(false);
     heap_collect();
-    double started = nanoseconds_now();
-    for (size_t turn = 0; turn < CHURNED / CHAIN; turn++) {
-        make(turn);
-        heap_poll();
-    }
-    double time = (nanoseconds_now() - started) / CHURNED;
+    double time = churn_time(make);
     require(tree_count(tree) == live, "the live tree has lost nodes");
     return time;
 }
@@ -276,7 +283,7 @@ static double frames_run(size_t live, bool tangled) {
     heap_frames_begin();
     heap_hold_off(true);
     size_t count = live / 2;
-    Node **holders = tangled ? graph_new(count) : nodes_new(count);
+    Node **holders = tangled ? graph_link(nodes_new(count), count) : nodes_new(count);
     for (size_t index = 0; index < count; index++) {
         if (!tangled && 2 * index + 1 < count) {
             node_link(holders[index], left, holders[2 * index + 1]);
@@ -294,6 +301,7 @@ static double frames_run(size_t live, bool tangled) {
     for (size_t frame = 0; frame < WARM_UP_FRAMES && nanoseconds_now() < deadline; frame++) {
         frame_run(holders, count, tangled);
     }
+    heap_frames_timed();
     deadline = nanoseconds_now() + MEASURED_SECONDS * 1e9;
     for (size_t frame = 0; frame < FRAMES && nanoseconds_now() < deadline; frame++) {
         losses[frame] = frame_run(holders, count, tangled);
@@ -302,7 +310,7 @@ static double frames_run(size_t live, bool tangled) {
         printf("%.0f ", losses[frame]);
     }
     free(holders);
-    heap_frames_end();
+    heap_frames_end(tangled ? 2 : 3);
     return quantile(losses, FRAMES, 1);
 }
 

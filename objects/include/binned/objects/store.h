@@ -75,8 +75,8 @@ typedef struct __attribute__((may_alias)) bnd_private_array {
 // `bytes` counts the terminator, and is 0 for NULL.
 BND_API bool bnd_private_string_store(void *owner, const char **slot, const char *text,
                                       size_t bytes);
-// Makes room for one more element in a full array. Returns its items, or NULL.
-BND_API char *bnd_private_array_grow(void *owner, bnd_private_array *array);
+// Makes room for one more element in a full array.
+BND_API bool bnd_private_array_grow(void *owner, bnd_private_array *array);
 BND_API bool bnd_private_array_open(void *owner, bnd_private_array *array, size_t index,
                                     size_t count);
 BND_API bool bnd_private_array_resize(void *owner, bnd_private_array *array, size_t count);
@@ -93,20 +93,24 @@ static inline bool bnd_private_string_set(void *owner, const char *const *slot, 
 
 static inline bool bnd_private_array_insert(void *owner, bnd_private_array *array, size_t index,
                                             const void *element, size_t size) {
-    size_t count = array->count;
-    char *items = array->items;
-    if (index != BND_PRIVATE_END && index != count) {
+    if (index != BND_PRIVATE_END && index != array->count) {
         if (!bnd_private_array_open(owner, array, index, 1)) {
             return false;
         }
         __builtin_memcpy(array->items + index * size, element, size);
         return true;
     }
-    if (count == array->capacity && !(items = bnd_private_array_grow(owner, array))) {
+    if (array->count == array->capacity && !bnd_private_array_grow(owner, array)) {
         return false;
     }
+    // Storing all three lets the compiler keep them in registers from one push to the next.
+    char *items = array->items;
+    size_t count = array->count;
+    size_t capacity = array->capacity;
     __builtin_memcpy(items + count * size, element, size);
+    array->items = items;
     array->count = count + 1;
+    array->capacity = capacity;
     return true;
 }
 
