@@ -36,7 +36,7 @@ struct span_shard *span_shard_enter_for(size_t thread_shard) {
         lock_wait(&main->lock);
     }
     if (may_leave && (waits || own->friction)) {
-        own->friction = waits ? own->friction + FRICTION_OF_A_WAIT : own->friction - 1;
+        own->friction = (uint16_t)(own->friction + (waits ? FRICTION_OF_A_WAIT : -1));
         if (own->friction >= FRICTION_LIMIT) {
             span_shard_open(thread_shard);
         }

@@ -13,11 +13,12 @@ struct span_shard {
     size_t idle_reported;        // to the footprint
     size_t free_bytes;
     struct link *spare_records;
-    size_t spare_count;
+
     struct link *parts_in_flight; // held by threads that are releasing them
-    unsigned friction;   // how much its threads have lately waited for the main shard, whose lock
+    unsigned spare_count;
+    uint16_t friction;   // how much its threads have lately waited for the main shard, whose lock
                          // guards this
-    unsigned extensions; // segments mapped for it so far
+    uint16_t extensions; // segments mapped for it so far
 
     // For span_recycler.c, whether or not the shard is open.
     _Alignas(CACHE_LINE) _Atomic uint64_t recycled;
