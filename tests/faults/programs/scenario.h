@@ -1,29 +1,13 @@
 // A scenario is run again and again, each time with another of its calls failing.
+// It must free all that it makes.
 #pragma once
 
 #include "tests/allocator/heap_check.h"
 #include "tests/allocator/memory.h"
 #include "tests/shim/check.h"
+#include "tests/support/scenario.h"
 
 #include <errno.h>
-
-struct scenario {
-    const char *name;
-    void (*run)(void);
-    struct scenario *next;
-};
-
-extern struct scenario *scenarios;
-
-// It must free all that it makes.
-#define SCENARIO(name)                                           \
-    static void name(void);                                      \
-    __attribute__((constructor)) static void name##_list(void) { \
-        static struct scenario entry = {#name, name, NULL};      \
-        entry.next = scenarios;                                  \
-        scenarios = &entry;                                      \
-    }                                                            \
-    static void name(void)
 
 // The expression may be false once, with ENOMEM and a sound heap. Memory then comes back, and it
 // must be true.

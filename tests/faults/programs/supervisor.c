@@ -157,12 +157,9 @@ static int child_supervise(const struct scenario *scenario, int listener) {
 int main(int count, char **arguments) {
     static char buffer[BUFSIZ];
     setvbuf(stdout, buffer, _IOLBF, sizeof buffer);
-    const struct scenario *scenario = scenarios;
-    while (count > 1 && scenario && strcmp(scenario->name, arguments[1]) != 0) {
-        scenario = scenario->next;
-    }
+    const struct scenario *scenario = scenario_named(count, arguments);
     turn = mmap(NULL, sizeof *turn, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    CHECK(count > 1 && scenario && turn != MAP_FAILED);
+    CHECK(scenario && turn != MAP_FAILED);
     int listener = filter_install();
     if (listener < 0) {
         return STATUS_SKIPPED;

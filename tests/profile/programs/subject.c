@@ -13,13 +13,10 @@ struct scenario *scenarios;
 void *volatile kept;
 
 int main(int count, char **arguments) {
-    for (struct scenario *scenario = scenarios; count > 1 && scenario; scenario = scenario->next) {
-        if (!strcmp(scenario->name, arguments[1])) {
-            scenario->run();
-            return EXIT_SUCCESS;
-        }
-    }
-    errx(EXIT_FAILURE, "no such scenario");
+    const struct scenario *scenario = scenario_named(count, arguments);
+    REQUIRE(scenario);
+    scenario->run();
+    return EXIT_SUCCESS;
 }
 
 #define LEAKER(name, expression) \
