@@ -8,8 +8,8 @@
 #if defined(__aarch64__)
 #include "walk.h"
 
-bool libunwind_load(void) {
-    return true;
+int libunwind_load(void) {
+    return 0;
 }
 
 size_t libunwind_backtrace(uintptr_t *frames, size_t room, bool afresh) {

@@ -29,7 +29,7 @@ size_t resident_bytes(const void *start, size_t size) {
     size_t resident = 0;
     for (uintptr_t at = (uintptr_t)start / page * page; at < (uintptr_t)start + size; at += page) {
         unsigned char state = 0;
-        resident += mincore((void *)at, page, &state) == 0 && state & 1 ? page : 0;
+        resident += mincore((void *)at, 1, &state) == 0 && state & 1 ? page : 0;
     }
     return resident;
 }
