@@ -80,6 +80,8 @@ static void read_build_id(struct module *module, struct range notes) {
     }
 }
 
+// Only code counts. The kernel leaves the gaps between a program's or the loader's segments free,
+// and on aarch64 puts the vDSO in one.
 static void module_describe(struct module *module, const struct dl_phdr_info *info) {
     *module = (struct module){.bias = info->dlpi_addr, .range.start = UINTPTR_MAX};
     for (size_t index = 0; index < info->dlpi_phnum; index++) {
@@ -88,11 +90,11 @@ static void module_describe(struct module *module, const struct dl_phdr_info *in
         struct range range = {start, start + segment->p_memsz};
         if (note_segment_suits(segment)) {
             read_build_id(module, range);
-        } else if (segment->p_type == PT_LOAD) {
+        } else if (segment->p_type == PT_LOAD && segment->p_flags & PF_X) {
             range = range_outer(range, os_page_size);
             module->range.start = min_size(module->range.start, range.start);
             module->range.end = max_size(module->range.end, range.end);
-            if (segment->p_flags & PF_X && module->code_count < MODULE_CODE_LIMIT) {
+            if (module->code_count < MODULE_CODE_LIMIT) {
                 module->code[module->code_count++] =
                     (struct module_code){range, align_down(segment->p_offset, os_page_size)};
             }
@@ -168,6 +170,9 @@ static int module_meet(struct dl_phdr_info *info, size_t size, void *result) {
     }
     struct module described;
     module_describe(&described, info);
+    if (!described.code_count) {
+        return 0;
+    }
     struct module *known = module_known(described.identity);
     if (known && relaxed_load(&known->displaced)) {
         displace_others(known);

@@ -21,7 +21,7 @@ struct module {
     uint64_t identity;      // a hash of the path, the build ID and the bias
     const char *path;       // absolute
     uintptr_t bias;         // what was added to the file's addresses
-    struct range range;     // of all its segments
+    struct range range;     // of all its code
     uintptr_t shift;        // not 0 if another module had some of these addresses before
     _Atomic bool displaced; // another has them now
     enum module_role role;

@@ -140,7 +140,9 @@ Test(files, a_sandbox_that_hides_stderr_gets_no_warning) {
 Test(files, profiling_adds_no_thread_descriptor_or_handler) {
     char *plain = strdup(run("exec env LD_PRELOAD=" SHIM " " SUBJECT "footprint"));
     cr_assert(strstr(plain, "1 threads") && strstr(plain, "0 handlers, 0 unwinders in scope; 0\n"));
-    plain[strlen(plain) - 2] = '1';
+#if defined(__x86_64__)
+    plain[strlen(plain) - 2] = '1'; // libunwind is loaded
+#endif
     cr_expect_str_eq(run(PROFILED SUBJECT "footprint"), plain);
     free(plain);
 }
