@@ -28,7 +28,7 @@ static void examples_run_all(void) {
 
 Test(examples, build_from_an_installed_copy_and_run_plain_and_preloaded) {
     succeeded(shell("make -s -C " SOURCE_DIR " BUILD=" BUILD_DIR
-                    " --assume-old=all install PREFIX=$PWD"));
+                    " --assume-old=all --assume-old=libraries install PREFIX=$PWD"));
     examples_run_all();
     const char *first = "Ada, 30, knows Nobody\nNobody, 30, knows Ada\n";
     cr_assert_str_eq(shell("cat first.out").out, first);

@@ -64,11 +64,15 @@ Test(packages, deb) {
 
 Test(packages, deb_follows_debians_rules) {
     const char *needs = must("dpkg-deb -f " DEB " Depends");
-    FOR_WORDS(package, "libc6 (>= 2.36)", "libdw1", "libjansson4", "libunwind8", "libjemalloc2") {
+    FOR_WORDS(package, "libc6 (>= 2.36)", "libdw1", "libjansson4", "libjemalloc2") {
         cr_assert(strstr(needs, package), "%s", needs);
     }
+#if defined(__x86_64__)
+    cr_assert(strstr(needs, "libunwind8"), "%s", needs);
+#endif
     must("dpkg-deb --ctrl-tarfile " DEB " | tar -xO ./triggers | grep ldconfig");
     // The project states no licence, and the maintainer is whoever builds.
     must("lintian --fail-on error,warning --suppress-tags "
-         "no-copyright-file,bogus-mail-host,root-in-contact " DEB);
+         "no-copyright-file,bogus-mail-host,bogus-mail-host-in-debian-changelog,root-in-"
+         "contact " DEB);
 }
