@@ -69,8 +69,10 @@ static bnd_step_result step_run(uint64_t started, uint64_t allowed) {
     }
     bnd_step_result result = BND_STEP_IDLE;
     if (cycle.phase != BND_PHASE_IDLE) {
-        struct budget budget = {.deadline = started + allowed + extra - (extra ? 0 : share),
-                                .hurried = pacing_is_hurried(),
+        bool hurried = pacing_is_hurried();
+        bool needs_all = extra || (hurried && parallel_is_crowded_out());
+        struct budget budget = {.deadline = started + allowed + extra - (needs_all ? 0 : share),
+                                .hurried = hurried,
                                 .minimal = !(allowed + extra)};
         result = cycle_advance(&budget) ? BND_STEP_FINISHED : BND_STEP_WORKING;
         cycle.stats.steps++;

@@ -12,6 +12,7 @@ enum {
     OBJECTS_PER_VISIT = 16,
     FREE_ROUNDS = 8,
     MOST_TARGETS = 256,
+    TRAIL_BYTES = 3072,      // fetched ahead where objects lead to their neighbours
     NEIGHBOURLY = 512,       // bytes from one target to the next
     PREFETCHED_OBJECTS = 32, // at the start of a visit
 };
@@ -33,6 +34,7 @@ struct targets {
     uintptr_t first; // the word's first slot
     size_t size;     // of all its slots; 0 if there is no such word
     uint64_t bits;
+    uintptr_t last; // just past the last target that was not
 };
 
 void deferral_cycle_begin(bool full) {
@@ -243,49 +245,70 @@ static NEVER_INLINE void gathering_move(struct marker *marker, struct targets *t
     targets->size = spot.chunk->killed || !deferral_pays() ? 0 : spot_word_bytes(spot);
 }
 
-// Scans some objects of one word, and returns the others if `targets` fills up first.
+// Follows a reference that leaves the word which is being scanned.
+static ALWAYS_INLINE void slot_defer(struct marker *marker, struct targets *targets, size_t *count,
+                                     bnd_object **slot, const bnd_object *target) {
+    struct chunk *chunk = marker->visit.chunk;
+    if (((uintptr_t)target ^ (uintptr_t)chunk->base) < CHUNK_SIZE && !chunk->killed) {
+        neighbour_mark(marker, chunk, target);
+    } else if ((uintptr_t)target - targets->first < targets->size) {
+        targets->bits |= bit_at(chunk_slot_of(targets->spot.chunk, target));
+    } else {
+        targets->slots[(*count)++] = slot;
+        if (unlikely((uintptr_t)target - targets->last < NEIGHBOURLY)) {
+            gathering_move(marker, targets, target);
+        }
+        targets->last = (uintptr_t)target + 1;
+    }
+}
+
+// Scans some objects of one word, and those in it that they lead to, until `targets` fills up.
+// Returns the ones that it has scanned.
 static uint64_t word_scan(struct marker *marker, struct targets *targets, size_t word,
                           uint64_t bits, size_t work_limit) {
-    struct chunk *chunk = marker->visit.chunk;
-    char *base = (char *)chunk_object(chunk, word, 0);
-    size_t slot_size = chunk->slot_size;
-    size_t reach = chunk->killed ? 0 : CHUNK_SIZE;
+    struct spot spot = {marker->visit.chunk, word, 0};
+    char *base = (char *)chunk_object(spot.chunk, word, 0);
+    size_t slot_size = spot.chunk->slot_size;
+    size_t reciprocal = spot.chunk->reciprocal;
+    size_t reach = spot.chunk->killed ? 0 : spot_word_bytes(spot);
     size_t count = targets->count;
-    uintptr_t last_target = 0;
+    uint64_t marked = load_relaxed(spot_word(spot, BITMAP_MARKED));
+    uint64_t taken = bits;
     uint64_t last_header = 0;
     uint64_t reference_words = 0;
-    for (; bits && count < MOST_TARGETS; bits &= bits - 1) {
+    while (bits && count < MOST_TARGETS) {
         bnd_object *object = (bnd_object *)(base + bits_lowest(bits) * slot_size);
         uint64_t header = load_relaxed((uint64_t *)object);
         if (unlikely(header != last_header)) {
-            if (!object_is_plain(object)) {
-                if (marker->work >= work_limit) {
-                    break;
-                }
-                marker_scan_queued(marker, object);
-                continue;
+            bool plain = object_is_plain(object);
+            if (!plain && marker->work >= work_limit) {
+                break;
             }
-            reference_words = type_of(object)->reference_words;
-            last_header = plain_watch(object, header);
+            reference_words = plain ? type_of(object)->reference_words : 0;
+            last_header = plain ? plain_watch(object, header) : 0;
+            if (!plain) {
+                marker_scan_queued(marker, object);
+            }
         }
+        bits &= bits - 1;
         for (uint64_t words = reference_words; words; words &= words - 1) {
             bnd_object **slot = (bnd_object **)object + bits_lowest(words);
             bnd_object *target = load_relaxed(slot);
-            if (((uintptr_t)target ^ (uintptr_t)base) < reach) {
-                neighbour_mark(marker, chunk, target);
-            } else if ((uintptr_t)target - targets->first < targets->size) {
-                targets->bits |= bit_at(chunk_slot_of(targets->spot.chunk, target));
+            size_t distance = (uintptr_t)target - (uintptr_t)base;
+            if (distance < reach) {
+                uint64_t fresh = bit_at(distance * reciprocal >> RECIPROCAL_SHIFT) & ~marked;
+                marked |= fresh;
+                taken |= fresh;
+                bits |= fresh;
+                __builtin_prefetch((char *)target + TRAIL_BYTES);
             } else if (target) {
-                targets->slots[count++] = slot;
-                if (unlikely((uintptr_t)target - last_target < NEIGHBOURLY)) {
-                    gathering_move(marker, targets, target);
-                }
-                last_target = (uintptr_t)target + 1;
+                slot_defer(marker, targets, &count, slot, target);
             }
         }
     }
     targets->count = count;
-    return bits;
+    marker_mark_word(marker, spot, taken);
+    return taken & ~bits;
 }
 
 // Goes on with one word of the chunk.
@@ -305,13 +328,9 @@ static void visit_advance(struct marker *marker, struct targets *targets, size_t
         }
         return;
     }
-    // Noted first, so that a bit which another marker clears meanwhile stays clear.
-    marks_add(marker, &chunk->scanned[word], bits);
-    uint64_t left = word_scan(marker, targets, word, bits, work_limit);
-    if (left) {
-        fetch_and(&chunk->scanned[word], ~left);
-    }
-    size_t count = bits_count(bits & ~left);
+    uint64_t scanned = word_scan(marker, targets, word, bits, work_limit);
+    marks_add(marker, &chunk->scanned[word], scanned);
+    size_t count = bits_count(scanned);
     visit->found += count;
     marker->backlog -= (ptrdiff_t)(count * chunk->slot_size);
     marker->work += count;
@@ -322,7 +341,7 @@ bool deferral_work(struct marker *marker, size_t quantum) {
         return false;
     }
     struct targets targets;
-    targets.count = targets.first = targets.size = targets.bits = 0;
+    targets.count = targets.last = targets.first = targets.size = targets.bits = 0;
     targets.spot = (struct spot){marker->visit.chunk, 0, 0};
     size_t work_limit = marker->work + quantum;
     size_t bytes_before = marker->bytes;

@@ -24,7 +24,12 @@ enum {
     LEAST_TIME = 2 * MILLISECOND,
     LEAST_HURRIED_TIME = 150 * MICROSECOND,
     LONGEST_IDLE = 200 * MICROSECOND, // after which a helper goes back to sleep
-    HELPER_STACK = 256 * KIB,         // trace hooks run on it
+    // Once one has held a step up for this long, short steps go alone for a while; longer each
+    // time.
+    LATE = 500 * MICROSECOND,
+    SHORTEST_REST = 32, // steps
+    LONGEST_REST = 8 * KIB,
+    HELPER_STACK = 256 * KIB, // trace hooks run on it
 };
 
 // A marker keeps its stack between steps, and any thread may be the next to work on it.
@@ -41,8 +46,10 @@ static struct {
     bool open;            // whether helpers may join and go on
     bool supply_wanted;   // whether one should fill the reserve, also between steps
     bool quitting;
-    size_t quantum; // objects between two offers
-    size_t busy;    // threads that have work or are taking some
+    size_t quantum;   // objects between two offers
+    size_t busy;      // threads that have work or are taking some
+    size_t rest;      // how many short steps have yet to go without helpers
+    size_t last_rest; // less one for each step since that they have kept up with
 } crew;
 
 static void markers_provide(size_t count) {
@@ -236,6 +243,15 @@ static void crew_mark(struct marker *marker, const struct budget *budget) {
         clock_now() < yield_at ? spin_pause() : (void)sched_yield();
     }
     markers_share(false);
+    if (budget->deadline && clock_now() > budget->deadline + LATE) {
+        crew.rest = crew.last_rest = size_min(4 * crew.last_rest + SHORTEST_REST, LONGEST_REST);
+    } else if (crew.last_rest) {
+        crew.last_rest--;
+    }
+}
+
+bool parallel_is_crowded_out(void) {
+    return crew.rest && crew.last_rest > SHORTEST_REST;
 }
 
 static struct marker *markers_find_busy(void) {
@@ -249,6 +265,10 @@ static struct marker *markers_find_busy(void) {
 
 bool markers_drain(struct budget *budget) {
     bool may_share = heap_bytes() >= LEAST_HEAP;
+    if (budget->hurried && crew.rest) {
+        crew.rest--;
+        budget->hurried = false;
+    }
     size_t objects_alone = budget->hurried ? 0 : OBJECTS_ALONE;
     struct marker *marker;
     while ((marker = markers_find_busy())) {

@@ -14,6 +14,8 @@ void markers_count(void);
 // Has a helper fill the reserve in the background, if there may be one.
 void parallel_supply(void);
 
+// Whether other work on the machine keeps short steps from using helpers.
+bool parallel_is_crowded_out(void);
 size_t parallel_thread_count(void);
 // Ends the helper threads. They start again when they are next worth it.
 void parallel_shutdown(void);

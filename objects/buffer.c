@@ -5,6 +5,7 @@
 enum { FIRST_CAPACITY = 4 };
 
 static inline void owner_gets_block(bnd_object *owner, size_t bytes) {
+    mutator.blocks++;
     mutator_account((ptrdiff_t)bytes);
     spot_needs_finish(spot_of(owner), DUTY_BUFFERS);
     if (unlikely(heap.stage == STAGE_DESTROYING) && object_is_dead(owner)) {

@@ -4,6 +4,8 @@
 #include "objects/copy.h"
 #include "objects/place.h"
 
+enum { PREFETCH_BYTES = 1024 };
+
 // Returns 0 if no object can be that big.
 static size_t size_with_tail(const struct type *type, size_t count) {
     const bnd_field *field = type->tail->field;
@@ -27,6 +29,33 @@ static ALWAYS_INLINE void body_copy(bnd_object *object, const bnd_object *image,
                                     size_t piece) {
     range_copy(object, image, sizeof *object, piece ? piece : size - sizeof *object);
     range_copy(object, image, size - piece, piece);
+}
+
+// Fills an instance of a bytewise class, and leaves its native members alone.
+static ALWAYS_INLINE void defaults_copy(bnd_object *object, const struct type *type, size_t piece) {
+    const bnd_object *defaults = type->defaults;
+    if (!defaults) {
+        __builtin_unreachable();
+    }
+    if (!type->layout.has_natives) {
+        body_copy(object, defaults, type->size, piece);
+        return;
+    }
+    size_t at = sizeof *object;
+    for (size_t index = 0; index < type->layout.native_count; index++) {
+        if (at < type->layout.natives[index].start) {
+            range_copy(object, defaults, at, type->layout.natives[index].start - at);
+        }
+        at = type->layout.natives[index].end;
+    }
+    if (at < type->size) {
+        range_copy(object, defaults, at, type->size - at);
+    }
+}
+
+// Whether an instance can start as a copy of the default object, rather than zeroed.
+static inline bool type_starts_as_copy(const struct type *type) {
+    return !(type->hooks & HOOK_CONSTRUCT) && !type->layout.has_natives;
 }
 
 // Copies the body from `image`, or zeroes it. Other threads see the slot only once that is done.
@@ -163,7 +192,7 @@ static ALWAYS_INLINE bool object_complete(bnd_object *object, const struct type 
         if (type->layout.has_buffers && chunk_has_duty(chunk_of(object), DUTY_BUFFERS)) {
             layout_release(&type->layout, object);
         }
-        body_copy(object, type->defaults, type->size, 0);
+        defaults_copy(object, type, 0);
     } else if (!object_fill(object, type->defaults, &(struct copier){0})) {
         return false;
     }
@@ -189,7 +218,7 @@ static NEVER_INLINE bnd_object *create_after_construct(bnd_object *object, const
 
 // Makes one object from a default object that refers to nothing and contains nothing.
 static bnd_object *create_alone(struct type *type, size_t tail) {
-    bool is_copy = type->bytewise && !(type->hooks & HOOK_CONSTRUCT);
+    bool is_copy = type->bytewise && type_starts_as_copy(type);
     bnd_object *object =
         slot_take(type, tail, is_copy ? type->defaults : NULL, is_copy ? 0 : FLAG_UNFINISHED);
     if (!object) {
@@ -204,26 +233,28 @@ static bnd_object *create_alone(struct type *type, size_t tail) {
 static ALWAYS_INLINE bnd_object *create_quickly(const struct type *type, bnd_private_cursor *cursor,
                                                 size_t piece) {
     size_t size = type->size;
-    bool constructs = type->hooks & HOOK_CONSTRUCT;
+    bool constructs = !type_starts_as_copy(type);
     const bnd_object *defaults = type->defaults;
     if (!defaults) {
         __builtin_unreachable();
     }
     bnd_object *object = constructs ? slot_fill(cursor, type, size, piece, NULL, FLAG_UNFINISHED)
                                     : slot_fill(cursor, type, size, piece, defaults, 0);
+    __builtin_prefetch((char *)object + PREFETCH_BYTES);
     if (type->derived) {
         bnd_barrier(object, defaults);
     }
-    if (!(type->hooks & (HOOK_CONSTRUCT | HOOK_POST_INIT))) {
+    if (!constructs && !(type->hooks & HOOK_POST_INIT)) {
         return object;
     }
+    unsigned blocks = mutator.blocks; // the constructor may give the object some
     mutator.hooks++;
     type_call(type, CALL_CONSTRUCT, object);
     if (unlikely(object_flags(object) != FLAG_UNFINISHED || !type->bytewise ||
-                 (type->layout.has_buffers && chunk_has_duty(chunk_of(object), DUTY_BUFFERS)))) {
+                 mutator.blocks != blocks)) {
         return create_after_construct(object, type, !constructs);
     }
-    body_copy(object, defaults, size, piece);
+    defaults_copy(object, type, piece);
     store_release(&object->bnd_header.flags, 0);
     if (type->hooks & HOOK_POST_INIT) {
         return create_after_construct(object, type, true);

@@ -48,6 +48,12 @@ static bool element_add(struct layout *layout, const bnd_field *field, struct co
         [BND_KIND_WEAK] = PART_WEAK,   [BND_KIND_STRING] = PART_STRING,
     };
     if (field->kind == BND_KIND_NATIVE) {
+        layout->native_count += !layout->after_native;
+        if (layout->native_count <= MOST_NATIVE_RANGES) {
+            struct native_range *range = &layout->natives[layout->native_count - 1];
+            range->start = layout->after_native ? range->start : context.offset;
+            range->end = context.offset + field->size;
+        }
         layout->has_natives = layout->needs_parts = layout->after_native = true;
         return true;
     }
@@ -83,6 +89,7 @@ static bool sequence_add(struct layout *layout, const bnd_field *field, struct c
     layout->has_references |= element->has_references;
     layout->has_buffers |= element->has_buffers || field->shape == BND_SHAPE_ARRAY;
     layout->has_natives |= element->has_natives;
+    layout->native_count += element->has_natives ? MOST_NATIVE_RANGES + 1 : 0;
     return true;
 }
 

@@ -24,12 +24,19 @@ struct part {
         needs[POCKET_SIZES]; // how many observed instances would have filled each size of pocket
 };
 
+enum { MOST_NATIVE_RANGES = 4 };
+
 struct layout {
     struct part *parts;
     size_t count;
     size_t capacity;
     size_t first_buffer; // no part before this one is a string or a sequence
     size_t last_found;   // for an element's layout: which element a search last ended in
+    // Where the native members lie. A count past the limit means that they are not all listed.
+    struct native_range {
+        size_t start, end;
+    } natives[MOST_NATIVE_RANGES];
+    size_t native_count;
     bool has_references;
     bool has_sequences;
     bool has_buffers;  // strings or growable arrays

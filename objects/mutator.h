@@ -17,6 +17,7 @@ struct mutator {
     unsigned guards;    // how deeply they are nested
     unsigned hooks;     // how deep it is in creations and collections
     unsigned permanent; // how deep it is in bnd_permanent_begin
+    unsigned blocks;    // that it has given to strings and arrays; wraps
     bool inside;        // whether it holds collection off
     bool parked;        // whether it waits for a stop to end
     bool forks_halted;  // whether it has stopped the others for a fork

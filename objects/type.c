@@ -111,7 +111,8 @@ static void type_summarize(struct type *type) {
         }
     }
     type->traced = type->irregular || type->reference_words;
-    type->bytewise = !layout->has_natives && !type->tail && !(type->hooks & HOOK_COPY);
+    type->bytewise =
+        layout->native_count <= MOST_NATIVE_RANGES && !type->tail && !(type->hooks & HOOK_COPY);
     if (type->hooks & (HOOK_BEGIN | HOOK_READY | HOOK_FINISH)) {
         type->duties = type->hooks & HOOK_BEGIN ? DUTY_BEGIN | DUTY_FINISH : DUTY_FINISH;
     }
@@ -233,7 +234,8 @@ void type_inline_update(struct type *type) {
     if (load_acquire(&state->type) != type) {
         return;
     }
-    bool bare = !type->derived && !(type->hooks & (HOOK_CONSTRUCT | HOOK_POST_INIT));
+    bool bare = !type->derived && !type->layout.has_natives &&
+                !(type->hooks & (HOOK_CONSTRUCT | HOOK_POST_INIT));
     // Of two threads here, the later exchange sees what the other changed, and puts itself right.
     uint16_t bin;
     do {

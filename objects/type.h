@@ -44,7 +44,7 @@ struct type {
     bool irregular;           // whether an instance can keep anything else alive
     bool traced;              // whether it can keep anything alive
     bool derived;             // made at run time, so each instance keeps `defaults` alive
-    bool bytewise; // whether `defaults` has no native members, tail or buffers of its own
+    bool bytewise; // whether copying the bytes around its native members fills an instance
     bool linked;   // whether `defaults` has had references or inner objects, or is killed
     bool flat;     // whether its fields are all values and `reference_words`, and none is transient
     bool retired;  // whether `defaults` has been destroyed

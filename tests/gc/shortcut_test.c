@@ -1,4 +1,4 @@
-// What the layer does only for big heaps and busy classes: pockets, deferred scanning, the reserve.
+// The shortcuts for big heaps and busy classes, which must change nothing that a program can see.
 #include "tests/objects/fixtures.h"
 #include "tools/bench/random.h"
 
@@ -179,4 +179,40 @@ Test(reserve, is_filled_for_a_growing_heap_and_given_back_by_a_collection) {
     cr_assert(instance_count(BND_CLASS_OF(Node)) == 41 * MIB / sizeof(Node));
     bnd_shutdown(NULL, BND_TEXT);
     cr_assert(bytes_in_use() < MIB);
+}
+
+BND_STRUCT(Socket, BND_NATIVE(int, descriptor), BND_VALUE(int, port, 80));
+BND_CLASS(Server, Note, BND_NATIVE(char, state), BND_NATIVE(long, lock), BND_VALUE(char, mode, 3),
+          BND_NESTED(Socket, socket));
+
+static void server_construct(Server *server) {
+    server->state = 1;
+    server->lock = 2;
+    server->socket.descriptor = server->socket.port = 4;
+    server->mode = 5;
+    if (!(bnd_flags(server) & BND_DEFAULT_OBJECT)) {
+        bnd_set_string(&server->base, text, "a text that the defaults overwrite");
+    }
+}
+
+static void server_defaults(Server *server) {
+    server->state = server->mode = 9;
+    server->lock = server->socket.descriptor = server->socket.port = 9;
+}
+
+BND_DEFINE(Server, .defaults = server_defaults, .construct = server_construct);
+
+// The first instance takes the slow path, and the others the quick one.
+Test(natives, keep_what_the_constructor_set_among_fields_that_do_not) {
+    cr_assert(bnd_defaults(Server));
+    bnd_collect();
+    size_t empty = gc_stats().bytes;
+    for (int turn = 0; turn < 3; turn++) {
+        const Server *server = bnd_new(Server);
+        cr_assert(server->state == 1 && server->lock == 2 && server->socket.descriptor == 4);
+        cr_assert(server->mode == 9 && server->socket.port == 9);
+        cr_assert_str_eq(server->base.text, "blank");
+    }
+    bnd_collect();
+    cr_assert(gc_stats().bytes == empty);
 }
