@@ -117,6 +117,8 @@ static void release_idle(size_t bytes, bool pools_by_instalments) {
     size_t released = span_release(bytes);
     size_t rest = sub_or_zero(bytes, released);
     if (rest && pools_by_instalments) {
+        // The pools cannot make up for more than they have: the kernel has refused that.
+        rest = min_size(rest, footprint_idle_in(IDLE_IN_POOLS));
         instalments_owe(IDLE_IN_POOLS, rest);
         bytes -= rest;
     } else if (rest) {

@@ -187,7 +187,7 @@ static struct span *take_and_leave(struct span_shard *shard, const struct span_r
     return span;
 }
 
-struct span *span_take(const struct span_request *request) {
+static struct span *take_from_any_shard(const struct span_request *request) {
     struct span_shard *first = span_shard_enter_for(request->shard);
     struct span *span = take_and_leave(first, request);
     // What the kernel or the limit refuses may lie free in another shard.
@@ -196,6 +196,23 @@ struct span *span_take(const struct span_request *request) {
             span_shard_enter(other);
             span = take_and_leave(other, request);
         }
+    }
+    return span;
+}
+
+// The holes of several shards may together pay for a mapping that none could alone.
+static bool shards_spare_addresses(const struct span_request *request) {
+    size_t limit = option_get(OPTION_LIMIT);
+    bool is_within_limit = !limit || relaxed_load(&footprint.resident) + request->size <= limit;
+    // A mapping is whole units, and one more may be needed to align it.
+    return span_shard_next(span_shards) && is_within_limit &&
+           span_spare_addresses(request->size + request->alignment + 2 * UNIT_SIZE);
+}
+
+struct span *span_take(const struct span_request *request) {
+    struct span *span = take_from_any_shard(request);
+    if (!span && shards_spare_addresses(request)) {
+        span = take_from_any_shard(request);
     }
     if (span && request->fill != FILL_SPARSE) {
         peak_guard(is_large(span_range(span)));

@@ -76,8 +76,9 @@ void span_shrink(struct span *span, size_t size);
 
 // Gives the OS about `bytes` of idle pages, and returns how many it did.
 size_t span_release(size_t bytes);
-// Unmaps about `bytes` of free spans, for the sake of some other mapping.
-void span_spare_addresses(size_t bytes);
+// Unmaps about `bytes` of free spans, for the sake of some other mapping. Returns false if
+// it unmapped none.
+bool span_spare_addresses(size_t bytes);
 // In the child of a fork: takes back the spans that other threads were releasing.
 void span_recover_after_fork(void);
 void span_visit_locks(lock_visitor *visit);

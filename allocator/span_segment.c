@@ -88,7 +88,8 @@ static size_t growth_step(size_t mapped) {
 
 void segment_drop(struct span *hole) {
     // The kernel joins neighbouring segments in one mapping, which each gap would split.
-    if (span_is_segment(hole) && relaxed_load(&segment_count) <= SEGMENT_LIMIT) {
+    // All shards may have found the last segment affordable at once.
+    if (span_is_segment(hole) && relaxed_load(&segment_count) < SEGMENT_LIMIT + SHARD_LIMIT) {
         hole_unmap(hole, span_range(hole));
     }
 }
@@ -104,7 +105,9 @@ void segment_trim(struct span *hole) {
         segment_drop(hole);
         return;
     }
-    size_t step = growth_step(hole->after ? relaxed_load(&footprint.mapped) - hole->size : 0);
+    // A side shard with no room left at the end of a segment would soon need one more.
+    bool keeps_room = hole->after || (hole->shard != MAIN_SHARD && !os_addresses_are_scarce());
+    size_t step = growth_step(keeps_room ? relaxed_load(&footprint.mapped) - hole->size : 0);
     struct range cold =
         range_inner((struct range){max_size(range.start, warm.end), range.end}, UNIT_SIZE);
     if (os_addresses_are_scarce() && segment_is_affordable()) {
@@ -121,14 +124,15 @@ void segment_trim(struct span *hole) {
 }
 
 // Under an address-space limit, scattered free spans can pay for one big mapping.
-static bool holes_unmap(struct span_shard *shard, size_t needed) {
+static bool holes_may_pay(size_t free_bytes, size_t needed) {
     // A request beyond all reason says nothing about the address space.
     if (needed <= relaxed_load(&footprint.mapped)) {
         os_note_scarce_addresses();
     }
-    if (shard->free_bytes < needed / 2) {
-        return false;
-    }
+    return free_bytes >= needed / 2;
+}
+
+static size_t largest_holes_unmap(struct span_shard *shard, size_t needed) {
     size_t unmapped = 0;
     while (unmapped < needed && segment_is_affordable()) {
         struct span *cold = free_span_largest(shard, false);
@@ -140,15 +144,34 @@ static bool holes_unmap(struct span_shard *shard, size_t needed) {
         }
         unmapped += range_size(units);
     }
-    return unmapped > 0;
+    return unmapped;
 }
 
-void span_spare_addresses(size_t bytes) {
+static bool holes_unmap(struct span_shard *shard, size_t needed) {
+    return holes_may_pay(shard->free_bytes, needed) && largest_holes_unmap(shard, needed);
+}
+
+static size_t free_bytes_of_all_shards(void) {
+    size_t bytes = 0;
     for (struct span_shard *shard = span_shards; shard; shard = span_shard_next(shard)) {
         span_shard_enter(shard);
-        holes_unmap(shard, bytes);
+        bytes += shard->free_bytes;
         span_shard_leave(shard);
     }
+    return bytes;
+}
+
+bool span_spare_addresses(size_t bytes) {
+    if (!holes_may_pay(free_bytes_of_all_shards(), bytes)) {
+        return false;
+    }
+    size_t unmapped = 0;
+    for (struct span_shard *shard = span_shards; shard; shard = span_shard_next(shard)) {
+        span_shard_enter(shard);
+        unmapped += largest_holes_unmap(shard, sub_or_zero(bytes, unmapped));
+        span_shard_leave(shard);
+    }
+    return unmapped > 0;
 }
 
 // A held, cold span with no neighbours, or NULL.

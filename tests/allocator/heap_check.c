@@ -144,3 +144,12 @@ void span_shards_open(void) {
         span_shard_open(shard);
     }
 }
+
+struct span *span_from_shard(size_t shard, size_t size) {
+    struct span *span = span_take(&(struct span_request){
+        .size = size, .shard = shard, .use = SPAN_BLOCK, .fill = FILL_USUAL});
+    if (span) {
+        span->usable = size;
+    }
+    return span;
+}

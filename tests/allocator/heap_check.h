@@ -18,3 +18,5 @@ void heap_check(void);
 
 // As contention would. Before any other thread allocates.
 void span_shards_open(void);
+// A block as a thread of that shard would get it, or NULL. It goes back through span_give.
+struct span *span_from_shard(size_t shard, size_t size);

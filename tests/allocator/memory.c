@@ -14,14 +14,22 @@ bnd_stats stats_now(void) {
     return stats;
 }
 
-size_t kernel_bytes(const char *label) {
+static size_t figure_in(const char *path, const char *label) {
     char text[4096] = "";
-    FILE *file = fopen("/proc/self/smaps_rollup", "r");
+    FILE *file = fopen(path, "r");
     REQUIRE(file && fread(text, 1, sizeof text - 1, file) > 0);
     fclose(file);
     const char *line = strstr(text, label);
     REQUIRE(line);
     return strtoul(line + strlen(label) + 1, NULL, 10) * KIB;
+}
+
+size_t kernel_bytes(const char *label) {
+    return figure_in("/proc/self/smaps_rollup", label);
+}
+
+size_t data_bytes(void) {
+    return figure_in("/proc/self/status", "VmData");
 }
 
 size_t resident_bytes(const void *start, size_t size) {

@@ -8,6 +8,8 @@ bnd_stats stats_now(void);
 size_t kernel_bytes(const char *label);
 // How much of a range is in RAM.
 size_t resident_bytes(const void *start, size_t size);
+// What RLIMIT_DATA limits.
+size_t data_bytes(void);
 size_t thread_count(void);
 // A table of blocks that are written all over. The table itself is not on the heap.
 void **blocks_make(size_t count, size_t size);

@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -100,6 +101,46 @@ Test(shards, memory_that_is_free_in_one_does_not_use_up_the_limit) {
     cr_assert_not_null(bnd_malloc(BIG));
     cr_assert_not_null(bnd_malloc(BIG));
     cr_assert_null(bnd_malloc(BIG));
+    heap_check();
+}
+
+Test(shards, their_holes_together_pay_for_one_big_block) {
+    enum { SHARDS = 8, EACH = 6 };
+    span_shards_open();
+    bnd_free(bnd_malloc(BIG));
+    struct span *holes[SHARDS * EACH];
+    for (size_t index = 0; index < COUNT_OF(holes); index++) {
+        holes[index] = span_from_shard(1 + index % SHARDS, BIG);
+        cr_assert(holes[index] && span_from_shard(1 + index % SHARDS, BIG));
+    }
+    for (size_t index = 0; index < COUNT_OF(holes); index++) {
+        span_give(holes[index]);
+    }
+    bnd_trim();
+    struct rlimit data = {0};
+    cr_assert_eq(getrlimit(RLIMIT_DATA, &data), 0);
+    data.rlim_cur = data_bytes() + MIB;
+    cr_assert_eq(setrlimit(RLIMIT_DATA, &data), 0);
+    void *blocks[] = {bnd_malloc(64 * MIB), bnd_malloc(20 * MIB)};
+    data.rlim_cur = data.rlim_max;
+    setrlimit(RLIMIT_DATA, &data);
+    cr_assert(blocks[0] && blocks[1]);
+    heap_check();
+}
+
+Test(shards, releases_do_not_cut_a_growing_one_into_small_segments) {
+    span_shards_open();
+    bnd_free(bnd_malloc(BIG));
+    size_t segments = 0;
+    for (int round = 0; round < 500; round++) {
+        segments += !span_from_shard(1, BIG)->before;
+        segments += !span_from_shard(1, BIG)->before;
+        struct span *passing = span_from_shard(1, BIG);
+        segments += !passing->before;
+        span_give(passing);
+        bnd_trim();
+    }
+    cr_assert_lt(segments, 100);
     heap_check();
 }
 
