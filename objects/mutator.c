@@ -17,6 +17,7 @@ enum stop {
 // Under LOCK_WORLD.
 static struct {
     struct mutator *threads;
+    bool is_used; // a thread has been attached
     enum stop stop;
     struct mutator *stopper;  // who asked for the stop or holds it
     uint64_t asked_until;     // the asker may be waiting for a parked thread, so its request lapses
@@ -254,17 +255,10 @@ static void fork_note_others(void) {
     }
 }
 
-// The guard waits for a collection to end. Then the other guards get a moment to close, since a
-// thread inside one may be halfway through a change that the child would never see finished.
-static void fork_prepare(void) {
-    enum { PATIENCE = 10 * MILLISECOND };
-    bnd_guard_enter();
-    bool halted = mutator.guards == 1 && !mutator.hooks && world_halt(clock_now() + PATIENCE, 0);
-    mutator.forks_halted = halted;
+static void locks_take_all(void) {
     for (enum lock lock = 0; lock < LOCK_COUNT; lock++) {
         lock_take(lock);
     }
-    fork_note_others();
 }
 
 static void locks_drop_all(void) {
@@ -273,7 +267,38 @@ static void locks_drop_all(void) {
     }
 }
 
+// A fork is no first use, which would fix the options. The locks keep one from happening meanwhile.
+static bool fork_lock_if_unused(void) {
+    if (load_relaxed(&world.is_used)) {
+        return false;
+    }
+    locks_take_all();
+    bool is_unused = !world.is_used;
+    if (!is_unused) {
+        locks_drop_all();
+    }
+    return is_unused;
+}
+
+// The guard waits for a collection to end. Then the other guards get a moment to close, since a
+// thread inside one may be halfway through a change that the child would never see finished.
+static void fork_prepare(void) {
+    enum { PATIENCE = 10 * MILLISECOND };
+    if (fork_lock_if_unused()) {
+        return;
+    }
+    bnd_guard_enter();
+    bool halted = mutator.guards == 1 && !mutator.hooks && world_halt(clock_now() + PATIENCE, 0);
+    mutator.forks_halted = halted;
+    locks_take_all();
+    fork_note_others();
+}
+
 static void fork_parent(void) {
+    if (!world.is_used) {
+        locks_drop_all();
+        return;
+    }
     if (mutator.forks_halted) {
         stop_end();
     }
@@ -283,6 +308,9 @@ static void fork_parent(void) {
 
 static void fork_child(void) {
     locks_drop_all();
+    if (!world.is_used) {
+        return;
+    }
     lock_forget_waiters();
     if (world.fork_tears) {
         log_declare_lost();
@@ -300,14 +328,21 @@ static void fork_child(void) {
     bnd_guard_leave();
 }
 
+// Not at first use: a fork that is under way would skip the handlers. After those of the ownership
+// tables, so that fork takes the objects' locks first.
+__attribute__((constructor(103))) static void world_watch_forks(void) {
+    if (pthread_atfork(fork_prepare, fork_parent, fork_child)) {
+        bnd_private_fail("the object layer cannot register its fork handlers");
+    }
+}
+
 static void world_start(void) {
     heap.owners = bnd_private_owners();
     heap.sampling = bnd_private_sampling_flag();
     heap.verify = bnd_private_option("verify");
     heap_stage_set(STAGE_IDLE, false);
-    if (pthread_key_create(&exit_key, mutator_detach) ||
-        pthread_atfork(fork_prepare, fork_parent, fork_child)) {
-        bnd_private_fail("the object layer cannot register its thread and fork handlers");
+    if (pthread_key_create(&exit_key, mutator_detach)) {
+        bnd_private_fail("the object layer cannot register its thread handler");
     }
 }
 
@@ -318,6 +353,7 @@ void bnd_private_thread_attach(void) {
     bnd_private_thread.attached = true;
     mutator.shared = &bnd_private_thread;
     lock_take(LOCK_WORLD);
+    store_relaxed(&world.is_used, true);
     mutator.next = world.threads;
     store_release(&world.threads, &mutator);
     lock_drop(LOCK_WORLD);

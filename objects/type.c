@@ -203,7 +203,9 @@ static struct type *type_build_locked(bnd_class *cls) {
     if (!defaults_build(type, parent)) {
         store_release(&cls->bnd_state.id, 0); // so that a later use tries again
         if (!type->defaults) {
-            type_free(type); // otherwise the collector retires it with its killed default object
+            // Not freed yet: another thread may have found it by its id. A type that has a killed
+            // default object is retired with that.
+            type_retire(type);
         }
         return NULL;
     }

@@ -69,6 +69,31 @@ Test(interleaving, a_fork_waits_for_a_class_that_an_unguarded_thread_is_building
     cr_assert(thread_result(forker));
 }
 
+static sem_t fork_began;
+
+static void *use_laggard_during_fork(void *result) {
+    sem_wait(&fork_began);
+    return laggard_is_whole() ? result : NULL;
+}
+
+static void first_use_start(void) {
+    sem_post(&fork_began);
+    sem_wait(&cue);
+}
+
+static bool laggard_is_whole_in_time(void) {
+    alarm(10);
+    return laggard_is_whole();
+}
+
+Test(interleaving, a_fork_waits_for_a_first_use_that_began_during_it) {
+    sem_init(&fork_began, 0, 0);
+    pthread_t first_user = thread_start(use_laggard_during_fork, &fork_began);
+    pthread_atfork(first_use_start, NULL, NULL);
+    cr_assert(holds_in_child(laggard_is_whole_in_time));
+    cr_assert(thread_result(first_user));
+}
+
 BND_CLASS(Gate, Bag, BND_VALUE(bool, is_armed));
 
 static void gate_trace(Gate *gate, bnd_tracer *tracer) {

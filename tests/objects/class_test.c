@@ -1,5 +1,7 @@
 #include "fixtures.h"
 
+#include "objects/type.h"
+
 #include <stdlib.h>
 
 Test(class, casts_follow_inheritance) {
@@ -201,4 +203,25 @@ TestStops(array, checks_indices, "index 4 is out of range in Bag.numbers") {
 
 TestStops(errors, free_refuses_an_object, "an object of class Bag") {
     bnd_free(bnd_new(Bag));
+}
+
+BND_CLASS(Slab, Node, BND_FIXED(1 << 20, BND_VALUE(long, cells)));
+BND_DEFINE(Slab);
+
+static bool type_table_has(const char *name) {
+    bool found = false;
+    for (uint32_t id = 1; id < types_limit(); id++) {
+        found |= strcmp(type_name_at(id), name) == 0;
+    }
+    return found;
+}
+
+// Another thread may have found it there during the build.
+Test(class, a_type_that_ran_out_of_memory_lasts_until_a_collection) {
+    cr_assert(bnd_new(Node) && bnd_option_set("limit", "4M"));
+    assert_fails_with(ENOMEM, bnd_defaults(Slab));
+    cr_assert(type_table_has("Slab"));
+    bnd_collect();
+    cr_assert(!type_table_has("Slab"));
+    cr_assert(bnd_option_set("limit", "64M") && bnd_new(Slab));
 }
