@@ -287,6 +287,8 @@ static uint64_t word_scan(struct marker *marker, struct targets *targets, size_t
             reference_words = plain ? type_of(object)->reference_words : 0;
             last_header = plain ? plain_watch(object, header) : 0;
             if (!plain) {
+                // A weak table and its key each look for the mark of the other.
+                marker_mark_word(marker, spot, taken);
                 marker_scan_queued(marker, object);
             }
         }

@@ -161,6 +161,30 @@ Test(deferral, clears_references_to_killed_objects_and_watches_the_survivors) {
     cr_assert(holders > GRAPH / 4 && instance_count(BND_CLASS_OF(Node)) == 2 * holders - 1);
 }
 
+// Of a table's size and with a destruction hook, so that the two share chunks.
+BND_CLASS(Ledger, bnd_object, BND_REF(bnd_table, table), BND_REF(Ledger, key),
+          BND_VALUE(long[2], sums));
+
+static void ledger_finish(Ledger *ledger) {
+    (void)ledger;
+}
+
+BND_DEFINE(Ledger, .finish_destroy = ledger_finish);
+
+Test(deferral, keeps_the_value_of_a_weak_key_that_lies_beside_its_table) {
+    static Node *nodes[GRAPH];
+    Bag *bag = graph_new(nodes, 2);
+    Ledger *ledger = bnd_new(Ledger);
+    bnd_refs_insert(bag, things, 0, ledger);
+    bnd_set(ledger, table, bnd_table_new(BND_WEAK_KEYS));
+    bnd_set(ledger, key, bnd_new(Ledger));
+    cr_assert(bnd_index(ledger) / 64 == bnd_index(ledger->table) / 64);
+    Leaf *value = bnd_new(Leaf);
+    bnd_table_put(ledger->table, ledger->key, value);
+    bnd_collect();
+    cr_assert(bnd_table_get(ledger->table, ledger->key) == value);
+}
+
 Test(reserve, is_filled_for_a_growing_heap_and_given_back_by_a_collection) {
     bnd_option_set("markers", "2");
     bnd_pacing_set((bnd_pacing){.growth_percent = 30, .young_bytes = (size_t)1024 * MIB});
