@@ -51,6 +51,7 @@ path_between = $(shell realpath -sm --relative-to='$(1)' '$(2)')
 SANITIZE_tsan := -fsanitize=thread
 SANITIZE_asan := -fsanitize=address,undefined -fno-sanitize-recover=all
 define compile_rules
+VARIANTS += $(1)
 $(BUILD)/$(1)/%.c.o: %.c | $(DEPS_FIRST)
 	@mkdir -p $$(@D)
 	$$(CC) $$(CFLAGS) $$(C_FLAGS) $(SANITIZE_$(1)) -MMD -MP -c $$< -o $$@
@@ -78,7 +79,7 @@ $(BUILD)/lib%.so: $(BUILD)/lib%.so.$(VERSION)
 include allocator/build.mk shim/build.mk objects/build.mk tools/build.mk
 PRODUCT_PACKAGES := $(PACKAGES)
 include tools/package/build.mk tools/bench/build.mk tests/build.mk $(wildcard tests/*/build.mk)
--include $(shell find $(addprefix $(BUILD)/,obj tsan asan) -name '*.d' 2>/dev/null)
+-include $(shell find $(addprefix $(BUILD)/,$(VARIANTS)) -name '*.d' 2>/dev/null)
 
 .PHONY: all libraries test-programs test deps lint format clean
 all: libraries $(COMMANDS)

@@ -13,7 +13,6 @@ struct span_shard {
     size_t idle_reported;        // to the footprint
     size_t free_bytes;
     struct link *spare_records;
-
     struct link *parts_in_flight; // held by threads that are releasing them
     unsigned spare_count;
     uint16_t friction;   // how much its threads have lately waited for the main shard, whose lock
