@@ -45,11 +45,18 @@ static uint64_t patience_measure(uint64_t now) {
 // What creation and the barrier have cost the program since the last step comes out of this one's
 // budget.
 static uint64_t program_share(uint64_t allowed) {
-    enum { NANOSECONDS_PER_ENTRY = 10, BYTES_PER_NANOSECOND = 5, LARGEST_SHARE_PERCENT = 40 };
+    enum {
+        NANOSECONDS_PER_ENTRY = 10,
+        NANOSECONDS_PER_SEEK = 100, // which is why the gaps in nearly full chunks cost most
+        BYTES_PER_NANOSECOND = 10,
+        LARGEST_SHARE_PERCENT = 60,
+    };
     static size_t entries_before;
     size_t entries = log_total() - entries_before;
     entries_before += entries;
-    return size_min(entries * NANOSECONDS_PER_ENTRY + pacing_allocated() / BYTES_PER_NANOSECOND,
+    size_t seeks = __atomic_exchange_n(&heap.seeks, 0, __ATOMIC_RELAXED);
+    return size_min(entries * NANOSECONDS_PER_ENTRY + seeks * NANOSECONDS_PER_SEEK +
+                        pacing_allocated() / BYTES_PER_NANOSECOND,
                     allowed * LARGEST_SHARE_PERCENT / 100);
 }
 

@@ -246,9 +246,9 @@ static NEVER_INLINE void gathering_move(struct marker *marker, struct targets *t
 }
 
 // Follows a reference that leaves the word which is being scanned.
-static ALWAYS_INLINE void slot_defer(struct marker *marker, struct targets *targets, size_t *count,
-                                     bnd_object **slot, const bnd_object *target) {
-    struct chunk *chunk = marker->visit.chunk;
+static ALWAYS_INLINE void slot_defer(struct marker *marker, struct chunk *chunk,
+                                     struct targets *targets, size_t *count, bnd_object **slot,
+                                     const bnd_object *target) {
     if (((uintptr_t)target ^ (uintptr_t)chunk->base) < CHUNK_SIZE && !chunk->killed) {
         neighbour_mark(marker, chunk, target);
     } else if ((uintptr_t)target - targets->first < targets->size) {
@@ -304,7 +304,7 @@ static uint64_t word_scan(struct marker *marker, struct targets *targets, size_t
                 bits |= fresh;
                 __builtin_prefetch((char *)target + TRAIL_BYTES);
             } else if (target) {
-                slot_defer(marker, targets, &count, slot, target);
+                slot_defer(marker, spot.chunk, targets, &count, slot, target);
             }
         }
     }

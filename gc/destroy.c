@@ -121,7 +121,7 @@ static ALWAYS_INLINE bool usual_call(bnd_object *object, struct pass *pass, enum
         pass->hook = pass->type->calls[call][0];
         pass->has_more = pass->hook && pass->type->calls[call][1];
     }
-    dead_flags_add(object, flags);
+    store_relaxed(&object->bnd_header.flags, header_unpack(header).flags | flags);
     if (pass->hook) {
         pass->hook(object);
     }

@@ -10,7 +10,7 @@ enum {
     // In percent of one growth. A full cycle starts at one growth, and must end within the
     // headroom, which by default is as much again as the live bytes.
     HEADROOM = 333,
-    HURRY = 280, // a cycle that is heading past this takes on helpers in short steps too
+    HURRY = 240, // a cycle that is heading past this takes on helpers in short steps too
     AIM = 200,   // where one should end
     LEAST_HEADROOM = 8 * MIB, // a small heap is not worth a long step
     // A bigger heap can afford a bigger nursery, which lets more objects die young.

@@ -251,7 +251,7 @@ static void crew_mark(struct marker *marker, const struct budget *budget) {
 }
 
 bool parallel_is_crowded_out(void) {
-    return crew.rest && crew.last_rest > SHORTEST_REST;
+    return crew.rest && crew.last_rest > (size_t)5 * SHORTEST_REST; // three times running
 }
 
 static struct marker *markers_find_busy(void) {

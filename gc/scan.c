@@ -161,7 +161,11 @@ void scan_slots(struct marker *marker, bnd_object **slots, size_t count) {
         size_t room = PACKET_ENTRIES - stack_height(marker);
         for (bnd_object **stop = slots + size_min((size_t)(end - slots), room); slots < stop;
              slots++) {
+            const uintptr_t *top = hot.top;
             slot_follow(&hot, slots, NULL);
+            if (hot.top != top) {
+                __builtin_prefetch((void *)*top); // the stack will yield them backwards
+            }
         }
         hot_store(&hot);
     }

@@ -27,9 +27,7 @@ static ALWAYS_INLINE void object_prefetch(const bnd_object *object) {
 // needs nothing of the kind, and otherwise 0.
 static ALWAYS_INLINE uint64_t plain_watch(bnd_object *object, uint64_t header) {
     // From the caller's load: another marker may have set the watch since, on this object alone.
-    bnd_private_header loaded;
-    memcpy(&loaded, &header, sizeof loaded);
-    if (loaded.watch != WATCH_NONE) {
+    if (header_unpack(header).watch != WATCH_NONE) {
         return header;
     }
     object_watch_set(object, WATCH_SCANNED);

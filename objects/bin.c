@@ -21,7 +21,7 @@ enum {
     BIN_COUNT = FIRST_OWN_BIN + 256, // later classes go on sharing
 
     OWN_BIN_BYTES = 4 * CHUNK_SIZE, // what a class must allocate within one cycle to earn one
-    USEFUL_FRACTION = 16,           // a chunk with less free than this is not worth a visit
+    USEFUL_FRACTION = 8,            // a chunk with less free than this is not worth a visit
     MOST_FENCED = 4096,
     CACHE_LINE = 64,
 };
@@ -180,6 +180,7 @@ static size_t cursor_seek(bnd_private_cursor *cursor, struct chunk *chunk, size_
                 fetch_or(&chunk_bitmap(chunk, BITMAP_FINISH)[word], free_slots[word]);
             }
             gaps_prefetch(chunk, word + 1);
+            mutator.seeks++;
             size_t bytes = bits_count(free_slots[word]) * chunk->slot_size;
             mutator_account((ptrdiff_t)bytes);
             return bytes;

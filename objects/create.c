@@ -32,13 +32,14 @@ static ALWAYS_INLINE void body_copy(bnd_object *object, const bnd_object *image,
 }
 
 // Fills an instance of a bytewise class, and leaves its native members alone.
-static ALWAYS_INLINE void defaults_copy(bnd_object *object, const struct type *type, size_t piece) {
+static ALWAYS_INLINE void defaults_copy(bnd_object *object, const struct type *type, size_t size,
+                                        size_t piece) {
     const bnd_object *defaults = type->defaults;
     if (!defaults) {
         __builtin_unreachable();
     }
     if (!type->layout.has_natives) {
-        body_copy(object, defaults, type->size, piece);
+        body_copy(object, defaults, size, piece);
         return;
     }
     size_t at = sizeof *object;
@@ -48,8 +49,8 @@ static ALWAYS_INLINE void defaults_copy(bnd_object *object, const struct type *t
         }
         at = type->layout.natives[index].end;
     }
-    if (at < type->size) {
-        range_copy(object, defaults, at, type->size - at);
+    if (at < size) {
+        range_copy(object, defaults, at, size - at);
     }
 }
 
@@ -192,7 +193,7 @@ static ALWAYS_INLINE bool object_complete(bnd_object *object, const struct type 
         if (type->layout.has_buffers && chunk_has_duty(chunk_of(object), DUTY_BUFFERS)) {
             layout_release(&type->layout, object);
         }
-        defaults_copy(object, type, 0);
+        defaults_copy(object, type, type->size, 0);
     } else if (!object_fill(object, type->defaults, &(struct copier){0})) {
         return false;
     }
@@ -254,7 +255,7 @@ static ALWAYS_INLINE bnd_object *create_quickly(const struct type *type, bnd_pri
                  mutator.blocks != blocks)) {
         return create_after_construct(object, type, !constructs);
     }
-    defaults_copy(object, type, piece);
+    defaults_copy(object, type, size, piece);
     store_release(&object->bnd_header.flags, 0);
     if (type->hooks & HOOK_POST_INIT) {
         return create_after_construct(object, type, true);

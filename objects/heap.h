@@ -24,6 +24,7 @@ struct heap {
 
     // Any thread adds to these.
     ptrdiff_t bytes;       // of objects, their buffers and external memory
+    size_t seeks;          // how often a cursor has moved to another word
     size_t killed;         // objects that are killed and not yet destroyed
     size_t fenced;         // objects that have a page to themselves
     bool dead_got_buffer;  // a hook has given one to an object that the collector may have passed

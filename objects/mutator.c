@@ -35,6 +35,10 @@ void mutator_inline_update(struct mutator *thread) {
 void mutator_flush(struct mutator *thread) {
     cursors_release(thread);
     log_submit(thread);
+    if (thread->seeks) {
+        add_fetch(&heap.seeks, thread->seeks);
+        thread->seeks = 0;
+    }
     if (thread->unreported) {
         mutator_report(thread);
     }

@@ -11,6 +11,7 @@ struct mutator {
     size_t cursor_count;              // the length of shared->cursors
     struct packet *log;               // what the barrier is filling, or NULL
     ptrdiff_t unreported;             // bytes not yet added to heap.bytes
+    size_t seeks;                     // the same for heap.seeks
     uintptr_t load;                   // the number of its unpublished load, or 0
     size_t *loaded;                   // the indices of that load's objects
     size_t loaded_count, loaded_capacity;

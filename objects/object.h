@@ -64,6 +64,13 @@ static inline void object_check(const bnd_object *object, const char *action) {
     }
 }
 
+// For a header that was read in one load.
+static inline bnd_private_header header_unpack(uint64_t word) {
+    bnd_private_header header;
+    memcpy(&header, &word, sizeof header);
+    return header;
+}
+
 static inline uint16_t object_flags(const bnd_object *object) {
     return load_relaxed(&object->bnd_header.flags);
 }

@@ -43,7 +43,7 @@ typedef struct bnd_new_options {
     ((Type *)BND_PRIVATE_NEW##__VA_OPT__(_WITH)(BND_CLASS_OF(Type), sizeof(Type), __VA_ARGS__))
 
 // The same for a class that is known only at run time. `options` may be NULL.
-BND_API void *bnd_create(bnd_class *cls, const bnd_new_options *options);
+BND_PRIVATE_HOT_API void *bnd_create(bnd_class *cls, const bnd_new_options *options);
 
 BND_API uint32_t bnd_flags(const void *object);
 BND_API void bnd_flags_set(void *object, uint32_t flags);
@@ -109,7 +109,7 @@ BND_PRIVATE_INLINE void bnd_private_cursor_pass(bnd_private_cursor *cursor,
 
 BND_PRIVATE_INLINE void *bnd_private_new(bnd_class *cls, size_t size) {
     uint32_t bin = __atomic_load_n(&cls->bnd_state.inline_bin, __ATOMIC_ACQUIRE);
-    if (BND_PRIVATE_UNLIKELY(bin >= bnd_private_thread.inline_bins)) {
+    if (BND_PRIVATE_UNLIKELY(!bin || bin >= bnd_private_thread.inline_bins)) {
         return bnd_create(cls, NULL);
     }
     bnd_private_cursor *cursor = &bnd_private_thread.cursors[bin];

@@ -52,7 +52,7 @@ extern "C" {
 #define bnd_array_shrink(owner, field) \
     BND_PRIVATE_WITH(BND_PRIVATE_ON_ARRAY, owner, field, bnd_private_array_shrink, 0)
 
-BND_API void bnd_private_barrier(void *owner, const void *value);
+BND_PRIVATE_HOT_API void bnd_private_barrier(void *owner, const void *value);
 
 // Call with every store of `value`, an object or NULL, into storage that the owner's trace hook
 // reports. bnd_set does so itself.
@@ -73,10 +73,10 @@ typedef struct __attribute__((may_alias)) bnd_private_array {
 #define BND_PRIVATE_END SIZE_MAX
 
 // `bytes` counts the terminator, and is 0 for NULL.
-BND_API bool bnd_private_string_store(void *owner, const char **slot, const char *text,
-                                      size_t bytes);
+BND_PRIVATE_HOT_API bool bnd_private_string_store(void *owner, const char **slot, const char *text,
+                                                  size_t bytes);
 // Makes room for one more element in a full array.
-BND_API bool bnd_private_array_grow(void *owner, bnd_private_array *array);
+BND_PRIVATE_HOT_API bool bnd_private_array_grow(void *owner, bnd_private_array *array);
 BND_API bool bnd_private_array_open(void *owner, bnd_private_array *array, size_t index,
                                     size_t count);
 BND_API bool bnd_private_array_resize(void *owner, bnd_private_array *array, size_t count);

@@ -12,6 +12,13 @@
 extern "C" {
 #endif
 
+// For the calls that a program makes once for each object: they save a jump.
+#if __has_attribute(noplt)
+#define BND_PRIVATE_HOT_API BND_API __attribute__((noplt))
+#else
+#define BND_PRIVATE_HOT_API BND_API
+#endif
+
 typedef struct bnd_object bnd_object;
 typedef struct bnd_class bnd_class;
 typedef struct bnd_struct bnd_struct;
