@@ -82,11 +82,7 @@ static void phase_end(void) {
             verify_marks();
         }
         heap_stage_set(STAGE_DESTROYING, false);
-    } else if (cycle.phase == BND_PHASE_FINISH) {
-        heap.sweeping = true;
-        heap_stage_set(STAGE_DESTROYING, false);
     } else if (cycle.phase == BND_PHASE_SWEEP) {
-        heap.sweeping = false;
         heap_stage_set(STAGE_IDLE, false);
         if (cycle.full) {
             places_trim();

@@ -5,7 +5,7 @@ bnd_private_signal_set bnd_private_signals;
 
 void heap_stage_set(enum stage stage, bool running_hooks) {
     heap.stage = stage;
-    heap.check_dead = heap.verify || (stage == STAGE_DESTROYING && !heap.sweeping) || running_hooks;
+    heap.check_dead = heap.verify || stage == STAGE_DESTROYING || running_hooks;
     store_relaxed(&bnd_private_signals.watch_all, heap.check_dead || stage == STAGE_MARKING);
 }
 

@@ -16,7 +16,6 @@ struct heap {
     const bool *sampling;           // whether the profiler runs
     struct type **types;            // by class id; also replaced when it grows
     enum stage stage;
-    bool sweeping;    // the cycle has run all its destruction hooks
     bool verify;      // verify mode is on
     bool check_dead;  // the barrier looks for dead objects
     uint64_t cycle;   // how many have started
