@@ -18,6 +18,8 @@
 #define LEARNING_FACTOR 4
 // A heap that has fallen to this share of its size is all but empty.
 #define EMPTIED_DIVISOR 24
+// A few big blocks that come and go at random fall this far by chance.
+#define FINAL_FALL_MIN (48 * MIB)
 // Blocks freed in random order leave single pages idle, a system call each, when soon the whole
 // pool may be free. So pools may then keep this many times the memory in use.
 #define SCATTERED_FACTOR 6
@@ -71,7 +73,7 @@ static void learn_from_refaults(void) {
 static size_t earned(void) {
     size_t fall = footprint_idle() + relaxed_load(&policy.lately_released);
     bool is_over = footprint_used() < fall / EMPTIED_DIVISOR &&
-                   fall > 2 * relaxed_load(&policy.proven) + SHEDDING_MIN + ALLOWANCE_BASE;
+                   fall > relaxed_load(&policy.proven) / 2 * 3 + FINAL_FALL_MIN;
     return is_over ? 0 : relaxed_load(&policy.learned);
 }
 
