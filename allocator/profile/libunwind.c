@@ -138,25 +138,25 @@ bool libunwind_can_teach(void) {
     return relaxed_load(&unwind.reads_through_us);
 }
 
-struct frame_rule libunwind_learn(uintptr_t address) {
-    enum { CURSOR_WORDS = 127, INFO_WORDS = 16, UNW_BP = 6, UNW_SP = 7, UNW_IP = 16 };
-    const struct frame_rule unusual = {.kind = FRAME_UNUSUAL};
-    const uintptr_t start = unwind.made_up_stack + FRAME_SIZE_MAX;
-    ucontext_t registers = {0};
-    for (int number = 0; number < NGREG; number++) {
-        registers.uc_mcontext.gregs[number] = (greg_t)(number == REG_RIP   ? address
-                                                       : number == REG_RSP ? start + MARK_SP
-                                                       : number == REG_RBP ? start + MARK_BP
-                                                                           : start + MARK_OTHER);
-    }
+enum { CURSOR_WORDS = 127 };
+
+static NOINLINE bool has_unwind_table(ucontext_t *registers) {
+    enum { INFO_WORDS = 16 };
     uintptr_t cursor[CURSOR_WORDS];
-    // It starts with the function's range, which is of one byte for code without unwind tables.
+    // It starts with the function's range, which is of one byte for code without a table.
     union {
         struct range code;
         uintptr_t words[INFO_WORDS];
     } info;
-    if (unwind.init_local(cursor, &registers) || unwind.get_proc_info(cursor, &info) ||
-        range_size(info.code) <= 1) {
+    return !unwind.init_local(cursor, registers) && !unwind.get_proc_info(cursor, &info) &&
+           range_size(info.code) > 1;
+}
+
+static NOINLINE struct frame_rule rule_from_step(ucontext_t *registers, uintptr_t start) {
+    enum { UNW_BP = 6, UNW_SP = 7, UNW_IP = 16 };
+    const struct frame_rule unusual = {.kind = FRAME_UNUSUAL};
+    uintptr_t cursor[CURSOR_WORDS];
+    if (unwind.init_local(cursor, registers)) {
         return unusual;
     }
     int stepped = unwind.step(cursor);
@@ -174,5 +174,22 @@ struct frame_rule libunwind_learn(uintptr_t address) {
     }
     return (struct frame_rule){mark == MARK_SP ? FRAME_FROM_SP : FRAME_FROM_BP, end,
                                bp_saved / sizeof sp};
+}
+
+struct frame_rule libunwind_learn(uintptr_t address) {
+    const uintptr_t start = unwind.made_up_stack + FRAME_SIZE_MAX;
+    ucontext_t registers = {0};
+    for (int number = 0; number < NGREG; number++) {
+        registers.uc_mcontext.gregs[number] = (greg_t)(number == REG_RIP   ? address
+                                                       : number == REG_RSP ? start + MARK_SP
+                                                       : number == REG_RBP ? start + MARK_BP
+                                                                           : start + MARK_OTHER);
+    }
+    // Without a table libunwind guesses: a frame pointer, or a frame of one word. Asking whether
+    // there is one doubles the cost.
+    struct frame_rule rule = rule_from_step(&registers, start);
+    bool is_no_guess = rule.kind == FRAME_FROM_SP && rule.end > 1;
+    return is_no_guess || has_unwind_table(&registers) ? rule
+                                                       : (struct frame_rule){.kind = FRAME_UNUSUAL};
 }
 #endif
