@@ -47,6 +47,8 @@ static uint64_t patience_measure(uint64_t now) {
 static uint64_t program_share(uint64_t allowed) {
     enum {
         NANOSECONDS_PER_ENTRY = 10,
+        NANOSECONDS_PER_KEPT_ENTRY =
+            20,                     // only marking empties the log, so it then takes fresh pages
         NANOSECONDS_PER_SEEK = 100, // which is why the gaps in nearly full chunks cost most
         BYTES_PER_NANOSECOND = 10,
         LARGEST_SHARE_PERCENT = 60,
@@ -55,7 +57,9 @@ static uint64_t program_share(uint64_t allowed) {
     size_t entries = log_total() - entries_before;
     entries_before += entries;
     size_t seeks = __atomic_exchange_n(&heap.seeks, 0, __ATOMIC_RELAXED);
-    return size_min(entries * NANOSECONDS_PER_ENTRY + seeks * NANOSECONDS_PER_SEEK +
+    size_t per_entry =
+        heap.stage == STAGE_MARKING ? NANOSECONDS_PER_ENTRY : NANOSECONDS_PER_KEPT_ENTRY;
+    return size_min(entries * per_entry + seeks * NANOSECONDS_PER_SEEK +
                         pacing_allocated() / BYTES_PER_NANOSECOND,
                     allowed * LARGEST_SHARE_PERCENT / 100);
 }

@@ -3,8 +3,9 @@
 #include "objects/object.h"
 
 // A program that stores and never steps must not grow the log for ever. Past this many packets,
-// threads mark what they log, and so log each object at most once.
-enum { LONG_LOG_PACKETS = 256 };
+// threads mark what they log, and so log each object at most once. That is work outside the steps'
+// budget, so a big heap, whose sweep takes many steps, may have a log of a share of its size.
+enum { LONG_LOG_PACKETS = 256, LONG_LOG_HEAP_DIVISOR = 64 };
 
 // Under LOCK_LOG.
 static struct {
@@ -57,7 +58,9 @@ void log_submit(struct mutator *thread) {
 
 static NEVER_INLINE void log_append_slowly(const void *object, enum log_tag tag) {
     mutator_attach();
-    if (mutator.log && load_relaxed(&queue.count) >= LONG_LOG_PACKETS) {
+    size_t most =
+        size_max(LONG_LOG_PACKETS, heap_bytes() / LONG_LOG_HEAP_DIVISOR / sizeof(struct packet));
+    if (mutator.log && load_relaxed(&queue.count) >= most) {
         packet_compact(mutator.log);
     }
     if (!mutator.log || mutator.log->count > PACKET_ENTRIES / 2) {
