@@ -4,7 +4,8 @@
 
 void *tally_add(const volatile void *object);
 
-#define TALLIED(operation, object, ...) operation((__typeof__(object))tally_add(object), __VA_ARGS__)
+#define TALLIED(operation, object, ...) \
+    operation((__typeof__(object))tally_add(object), __VA_ARGS__)
 
 #define __atomic_fetch_add(...) TALLIED(__atomic_fetch_add, __VA_ARGS__)
 #define __atomic_fetch_sub(...) TALLIED(__atomic_fetch_sub, __VA_ARGS__)
@@ -13,5 +14,7 @@ void *tally_add(const volatile void *object);
 #define __c11_atomic_fetch_add(...) TALLIED(__c11_atomic_fetch_add, __VA_ARGS__)
 #define __c11_atomic_fetch_sub(...) TALLIED(__c11_atomic_fetch_sub, __VA_ARGS__)
 #define __c11_atomic_exchange(...) TALLIED(__c11_atomic_exchange, __VA_ARGS__)
-#define __c11_atomic_compare_exchange_weak(...) TALLIED(__c11_atomic_compare_exchange_weak, __VA_ARGS__)
-#define __c11_atomic_compare_exchange_strong(...) TALLIED(__c11_atomic_compare_exchange_strong, __VA_ARGS__)
+#define __c11_atomic_compare_exchange_weak(...) \
+    TALLIED(__c11_atomic_compare_exchange_weak, __VA_ARGS__)
+#define __c11_atomic_compare_exchange_strong(...) \
+    TALLIED(__c11_atomic_compare_exchange_strong, __VA_ARGS__)
