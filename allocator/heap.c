@@ -100,10 +100,15 @@ static NOINLINE void *malloc_slowly(size_t size) {
     return block ? block : allocate_small(size_class_of(size), size);
 }
 
+// Returns NULL if the slow path must run.
+INLINE struct span *pop_cached_span(struct cache *cache, size_t size, size_t alignment) {
+    return size > SMALL_MAX && likely(cache) ? span_cache_pop(&cache->spans, size, alignment)
+                                             : NULL;
+}
+
 void *heap_malloc(size_t size) {
     struct cache *cache = thread_cache;
-    struct span *span =
-        size > SMALL_MAX && likely(cache) ? span_cache_pop(&cache->spans, size, 1) : NULL;
+    struct span *span = pop_cached_span(cache, size, 1);
     return span ? span_as_block(cache, span, size, false) : malloc_slowly(size);
 }
 
@@ -164,9 +169,7 @@ void *heap_aligned_alloc(size_t alignment, size_t size) {
     size_t size_class = aligned_class(size, alignment);
     if (!size_class) {
         struct cache *cache = thread_cache;
-        struct span *span = size > SMALL_MAX && likely(cache)
-                                ? span_cache_pop(&cache->spans, size, alignment)
-                                : NULL;
+        struct span *span = pop_cached_span(cache, size, alignment);
         return span ? span_as_block(cache, span, size, false)
                     : allocate_aligned_span(size, alignment);
     }

@@ -47,8 +47,8 @@ static uint64_t patience_measure(uint64_t now) {
 static uint64_t program_share(uint64_t allowed) {
     enum {
         NANOSECONDS_PER_ENTRY = 10,
-        NANOSECONDS_PER_KEPT_ENTRY =
-            20,                     // only marking empties the log, so it then takes fresh pages
+        // Only marking empties the log, so at other times it takes fresh pages.
+        NANOSECONDS_PER_KEPT_ENTRY = 20,
         NANOSECONDS_PER_SEEK = 100, // which is why the gaps in nearly full chunks cost most
         BYTES_PER_NANOSECOND = 10,
         LARGEST_SHARE_PERCENT = 60,
